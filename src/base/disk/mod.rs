@@ -1,0 +1,55 @@
+//! Files and folder trees. Nothing here follows a symlink inside a tree, since a sandbox may have made it.
+
+mod lock;
+pub mod stored;
+mod tree;
+
+use std::io::{self, Read};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+pub use lock::Lock;
+pub use tree::{children, empty, make_accessible, real_folder, remove, size};
+
+use super::Result;
+
+/// Runs file work off the async threads.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// The file's content, or `None` where it has more than `limit` bytes.
+pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    fs_err::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() as u64 <= limit).then_some(bytes))
+}
+
+/// Makes a folder, and any above it, that only the operator can enter.
+pub fn create_private(path: &Path) -> io::Result<()> {
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.map_err(|error| io::Error::new(error.kind(), format!("failed to create `{}`: {error}", path.display())))
+}
+
+/// Writes a file, and the folders above it, so that a reader sees all of it or none.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs_err::create_dir_all(folder)?;
+    let draft = folder.join(format!(".draft-{}", super::digest::random(12)));
+    let written = fs_err::write(&draft, content).and_then(|()| fs_err::rename(&draft, path));
+    written.inspect_err(|_| drop(std::fs::remove_file(&draft)))
+}
+
+/// The bytes that the operator may still write to the file system that holds `path`.
+pub fn free_space(path: &Path) -> io::Result<u64> {
+    let stats = rustix::fs::statvfs(path)?;
+    Ok(stats.f_bavail.saturating_mul(stats.f_frsize))
+}

@@ -1,0 +1,224 @@
+//! From the text of a recipe to a [`Recipe`] that is known to be sound.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::values::Word;
+use super::{Container, Globs, Recipe, RelativePath, Serve, Task, Variables, needs};
+use crate::base::document::Document;
+use crate::base::{Result, digest};
+
+/// Relevance and planning compare every task with every other.
+const MOST_TASKS: usize = 1_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenRecipe {
+    version: Option<Spanned<i64>>,
+    bin: Option<Vec<Spanned<RelativePath>>>,
+    #[serde(default)]
+    path: Vec<Spanned<RelativePath>>,
+    #[serde(default)]
+    cache: Vec<Spanned<RelativePath>>,
+    #[serde(default)]
+    env: Variables,
+    container: Option<Spanned<WrittenContainer>>,
+    #[serde(default)]
+    task: Vec<WrittenTask>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenContainer {
+    image: Option<String>,
+    dockerfile: Option<RelativePath>,
+    context: Option<RelativePath>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WrittenTask {
+    pub name: Spanned<String>,
+    run: Spanned<Word>,
+    description: Option<String>,
+    #[serde(default)]
+    pub cwd: RelativePath,
+    #[serde(default)]
+    env: Variables,
+    paths: Option<Globs>,
+    pub needs: Option<Vec<Spanned<String>>>,
+    #[serde(default, with = "humantime_serde")]
+    timeout: Option<Duration>,
+    #[serde(default)]
+    pub build: bool,
+    #[serde(default)]
+    pub once: bool,
+    #[serde(default)]
+    interactive: bool,
+    pub serve: Option<Serve>,
+    report: Option<RelativePath>,
+    fix: Option<Word>,
+}
+
+impl Recipe {
+    /// `name` is what errors call the file.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let document = Document::new(name, bytes)?;
+        let written: WrittenRecipe = document.parse()?;
+        document.check_version(written.version.as_ref())?;
+        check_tasks(&document, &written.task)?;
+        let needs = needs::resolve(&document, &written.task)?;
+
+        let on_path = |folders| checked(&document, folders, |f| f.as_str().contains(':'), "PATH cannot hold a `:`");
+        Ok(Self {
+            bin: written.bin.map_or_else(|| Ok(Self::default().bin), on_path)?,
+            path: on_path(written.path)?,
+            cache: checked(&document, written.cache, RelativePath::is_root, "the whole checkout cannot be a cache")?,
+            env: written.env,
+            container: written.container.map(|table| container(&document, table)).transpose()?.flatten(),
+            tasks: written.task.into_iter().zip(needs).map(|(task, needs)| task.into_task(needs)).collect(),
+            digest: digest::of([document.text()]),
+        })
+    }
+}
+
+impl WrittenTask {
+    fn into_task(self, needs: Vec<super::TaskId>) -> Task {
+        Task {
+            name: self.name.into_inner(),
+            run: self.run.into_inner().0,
+            description: self.description,
+            cwd: self.cwd,
+            env: self.env,
+            paths: self.paths,
+            needs,
+            timeout: self.timeout,
+            build: self.build,
+            once: self.once,
+            interactive: self.interactive,
+            serve: self.serve,
+            report: self.report,
+            fix: self.fix.map(|fix| fix.0),
+        }
+    }
+}
+
+fn checked(
+    document: &Document,
+    folders: Vec<Spanned<RelativePath>>,
+    is_wrong: fn(&RelativePath) -> bool,
+    why: &str,
+) -> Result<Vec<RelativePath>> {
+    match folders.iter().find(|folder| is_wrong(folder.get_ref())) {
+        Some(folder) => Err(document.error(folder.span(), why)),
+        None => Ok(folders.into_iter().map(Spanned::into_inner).collect()),
+    }
+}
+
+fn container(document: &Document, table: Spanned<WrittenContainer>) -> Result<Option<Container>> {
+    let span = table.span();
+    match table.into_inner() {
+        WrittenContainer { image: None, dockerfile: None, context: None } => Ok(None),
+        WrittenContainer { image: Some(image), dockerfile: None, context: None } if !image.is_empty() => {
+            Ok(Some(Container::Image(image)))
+        }
+        WrittenContainer { image: None, dockerfile: Some(file), context } => {
+            Ok(Some(Container::Dockerfile { file, context }))
+        }
+        _ => Err(document.error(span, "`container` takes either an `image`, or a `dockerfile` with its `context`")),
+    }
+}
+
+fn check_tasks(document: &Document, tasks: &[WrittenTask]) -> Result<()> {
+    let mut names = HashSet::new();
+    for task in tasks {
+        let name = task.name.get_ref();
+        let wrong = |message: String| Err(document.error(task.name.span(), message));
+        if name.trim().is_empty() || name.starts_with('-') || name.contains(char::is_control) {
+            return wrong("a task's name cannot be empty, start with `-` or hold a control character".into());
+        } else if !names.insert(name) {
+            return wrong(format!("there are two tasks named `{name}`"));
+        } else if names.len() > MOST_TASKS {
+            return wrong("a recipe has at most 1,000 tasks".into());
+        } else if task.serve.is_some() && (task.build || task.once) {
+            return wrong(format!("`{name}` is a server, which never ends, so it cannot be `build` or `once`"));
+        } else if task.timeout == Some(Duration::ZERO) {
+            return wrong(format!("the timeout of `{name}` leaves it no time"));
+        } else if task.run.get_ref().0.trim().is_empty() {
+            return Err(document.error(task.run.span(), format!("`{name}` has nothing to run")));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::samples::{PROJECT, recipe};
+    use super::*;
+    use crate::base::ErrorKind;
+
+    #[track_caller]
+    fn refuses(text: &str, line: usize, words: &str) {
+        let error = Recipe::parse("recipe", text.as_bytes()).unwrap_err();
+        let shown = error.to_string();
+        assert_eq!(error.kind, ErrorKind::Usage);
+        assert!(shown.contains(&format!("recipe:{line}:")) && shown.contains(words), "{shown}");
+    }
+
+    fn task(rest: &str) -> String {
+        format!("[[task]]\nname = 'a'\nrun = 'true'\n{rest}\n")
+    }
+
+    #[test]
+    fn errors_point_at_their_line() {
+        refuses(&task("biuld = true"), 4, "did you mean `build`?");
+        refuses(&task("serve = { redy = 'x' }"), 4, "did you mean `ready`?");
+        refuses("[[tasks]]", 1, "did you mean `task`?");
+        refuses(&task("needs = ['b']"), 4, "`a` needs `b`, which is not defined");
+        refuses(&task("needs = ['a']"), 4, "a -> a");
+        refuses(&task("cwd = '../up'"), 4, "without `..`");
+        refuses(&task("cwd = '/etc'"), 4, "must be relative");
+        refuses(&task("paths = ['src/[']"), 4, "unclosed");
+        refuses(&task("timeout = 'soon'"), 4, "duration");
+        refuses(&task("env = { PATH = '/x' }"), 4, "`path`");
+        refuses(&task("serve = { ready = 'http://localhost@example.com/' }"), 4, "on localhost");
+        refuses(&task(&task("")), 5, "two tasks named `a`");
+        refuses("[[task]]\nname = 'a'", 1, "missing field `run`");
+        refuses("\nversion = 2", 2, "version 1, not 2");
+        refuses("cache = ['.']", 1, "whole checkout");
+        refuses("[container]\nimage = 'a'\ndockerfile = 'b'", 1, "either");
+        refuses("[container]\nprivileged = true", 2, "unknown key `privileged`");
+        refuses("a = = 1", 1, "");
+    }
+
+    #[test]
+    fn a_bom_and_crlf_change_nothing() {
+        let clean = "[[task]]\nname = 'a'\nrun = '''\none\ntwo\n'''\n";
+        let saved = recipe(&format!("\u{feff}{}", clean.replace('\n', "\r\n")));
+        assert_eq!(saved.tasks[0].run, "one\ntwo\n");
+        assert_eq!(saved.digest, recipe(clean).digest);
+    }
+
+    #[test]
+    fn another_encoding_is_refused_rather_than_misread() {
+        let error = Recipe::parse("recipe", b"\n# caf\xe9").unwrap_err().to_string();
+        assert!(error.contains("recipe:2:") && error.contains("UTF-8"), "{error}");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_damaged_recipe_parses_or_is_a_usage_error(at in 0..PROJECT.len(), cut in 0..20usize, junk in ".{0,6}") {
+            let damaged = [&PROJECT[..at], &junk, PROJECT.get(at + cut..).unwrap_or("")].concat();
+            if let Err(error) = Recipe::parse("recipe", damaged.as_bytes()) {
+                prop_assert_eq!(error.kind, ErrorKind::Usage);
+            }
+        }
+    }
+}
