@@ -1,0 +1,112 @@
+//! A work tree, and the host's git folder for it, which lies outside it where no sandbox can reach.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::command::{Git, terminated};
+use super::mirror::create_git_dir;
+use super::{Contents, Tree};
+use crate::base::{Result, disk};
+
+#[derive(Clone, Debug)]
+pub struct Checkout {
+    pub git_dir: PathBuf,
+    pub work_tree: PathBuf,
+}
+
+impl Checkout {
+    pub(super) fn git(&self) -> Git {
+        Git::at(&self.git_dir).env("GIT_WORK_TREE", &self.work_tree).inside(&self.work_tree)
+    }
+
+    pub fn index(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
+    /// Whether the last [`Self::reset`] finished. Only then can the tree hold edits.
+    pub fn is_settled(&self) -> bool {
+        self.git_dir.join("settled").exists() && self.work_tree.is_dir()
+    }
+
+    pub fn unsettle(&self) -> Result<()> {
+        Ok(disk::remove(&self.git_dir.join("settled"))?)
+    }
+
+    pub fn settle(&self) -> Result<()> {
+        Ok(disk::write(&self.git_dir.join("settled"), "")?)
+    }
+
+    /// Readies the git folder for `contents`, keeping only its index, and returns the files that this lists.
+    pub async fn begin(&self, contents: &Contents) -> Result<Tree> {
+        disk::children(&self.git_dir)?
+            .iter()
+            .filter(|path| **path != self.index())
+            .try_for_each(|path| disk::remove(path))?;
+        let config =
+            "\tcompression = 0\n[checkout]\n\tworkers = 0\n[user]\n\tname = jverify\n\temail = jverify@localhost\n";
+        create_git_dir(&self.git_dir, &contents.commit, config)?;
+        let folders = contents.object_folders();
+        let alternates: Vec<_> = folders.iter().map(|folder| folder.as_os_str().as_bytes()).collect();
+        disk::write(&self.git_dir.join("objects/info/alternates"), alternates.join(&b'\n'))?;
+        if !self.index().exists() {
+            return Ok(Tree::default());
+        }
+        Ok(Tree::from_ls_files(&Git::at(&self.git_dir).args(["ls-files", "--stage", "-z"]).bytes().await?))
+    }
+
+    /// Puts the content of LFS files where `contents` has their pointers.
+    pub async fn take_in_large_files(&self, contents: &mut Contents) -> Result<()> {
+        for part in contents.parts.iter().filter(|part| !part.large_files.is_empty()) {
+            let sources: Vec<_> = part.large_files.iter().map(|(_, content)| content.as_os_str().as_bytes()).collect();
+            let store = Git::at(&self.git_dir).args(["hash-object", "-w", "--no-filters", "--stdin-paths"]);
+            for ((file, _), id) in part.large_files.iter().zip(store.input(sources.join(&b'\n')).text().await?.lines())
+            {
+                contents.files.0.entry(part.path.join(file)).and_modify(|entry| entry.id = id.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the next reset write these files anew, whether they differ or not.
+    pub async fn forget(&self, files: &[&Path]) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        self.git().args(["update-index", "--force-remove", "-z", "--stdin"]).input(terminated(files)).run().await
+    }
+
+    /// Writes the files that differ from `contents`, and no others. It removes nothing untracked.
+    pub async fn reset(&self, contents: &Contents) -> Result<()> {
+        let commit =
+            if contents.is_plain() { contents.commit.clone() } else { self.commit_flat(&contents.files).await? };
+        disk::write(&self.git_dir.join("HEAD"), format!("{commit}\n"))?;
+        self.git().args(["read-tree", "-u", "--reset", &commit]).run().await?;
+        for folder in &contents.empty_folders {
+            create_folder_inside(&self.work_tree, folder)?;
+        }
+        Ok(())
+    }
+
+    async fn commit_flat(&self, files: &Tree) -> Result<String> {
+        let git = || self.git().env("GIT_INDEX_FILE", self.git_dir.join("flat-index"));
+        git().args(["update-index", "-z", "--index-info"]).input(files.index_info()).run().await?;
+        let tree = git().args(["write-tree"]).text().await?;
+        git().args(["commit-tree", "-m", "contents", &tree]).text().await
+    }
+}
+
+/// Makes `relative` under `root`, unless that would leave `root` or pass through a symlink.
+pub(super) fn create_folder_inside(root: &Path, relative: &Path) -> Result<Option<PathBuf>> {
+    let mut folder = root.to_owned();
+    for part in relative.components() {
+        let std::path::Component::Normal(name) = part else { return Ok(None) };
+        folder.push(name);
+        match disk::optional(fs_err::symlink_metadata(&folder))? {
+            _ if name.eq_ignore_ascii_case(".git") => return Ok(None),
+            Some(metadata) if !metadata.is_dir() => return Ok(None),
+            Some(_) => {}
+            None => fs_err::create_dir(&folder)?,
+        }
+    }
+    Ok(Some(folder))
+}

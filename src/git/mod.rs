@@ -1,0 +1,28 @@
+//! The only code that runs git.
+//!
+//! It never runs git where that could read a config, hook or filter that a sandbox wrote. Only
+//! [`command::Git::as_operator`], which talks to remotes, reads the operator's own git config.
+
+mod checkout;
+mod clone;
+mod command;
+mod contents;
+mod edits;
+mod history;
+mod lfs;
+mod mirror;
+mod reference;
+mod remote;
+mod sandbox_git;
+mod tree;
+
+pub use checkout::Checkout;
+pub use clone::{CurrentBranch, OperatorClone};
+pub use contents::{Contents, Sources};
+pub use edits::Edits;
+pub use history::CommitSummary;
+pub use mirror::{Listing, Mirror, Tips};
+pub use reference::PullReference;
+pub use remote::{Identity, Remote};
+pub use sandbox_git::SandboxGit;
+pub use tree::{Entry, Tree};

@@ -1,0 +1,16 @@
+//! The only code that knows the container engine. It touches nothing that lacks this home's label.
+
+mod account;
+mod build;
+mod container;
+pub mod dockerfile;
+mod engine;
+mod image;
+mod network;
+mod process;
+
+pub use build::{Build, DEFAULT_DOCKERFILE};
+pub use container::{Container, ContainerSpec, ContainerState, Mount};
+pub use engine::Engine;
+pub use image::Image;
+pub use process::{Launch, Output, Process, ProcessInput, Stream, TerminalSize};
