@@ -1,0 +1,130 @@
+//! The operator's edits to a checkout: telling them from what tasks left, and saving them.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::prune::is_tagged_cache;
+use super::{Bundle, Gate, History, Metadata};
+use crate::base::disk::stored::{self, Stored};
+use crate::base::{Narrator, Result, digest, disk, text};
+use crate::git::{Edits, SandboxGit};
+use crate::recipe::RelativePath;
+
+/// Lies beside saved edits, and says what they apply to.
+#[derive(Serialize, Deserialize)]
+struct About {
+    repository: String,
+    head: Option<String>,
+}
+
+impl Stored for About {
+    const VERSION: u32 = 1;
+}
+
+impl Bundle {
+    pub async fn edits(&self, cache_folders: &[RelativePath]) -> Result<Edits> {
+        let checkout = self.checkout();
+        // Deeper down, an unignored and untagged `target` is as likely to be somebody's new module.
+        let is_cache = |path: &Path| {
+            let by_name = path == Path::new("target") || path.ends_with("node_modules");
+            cache_folders.iter().any(|folder| path.starts_with(folder.as_path()))
+                || disk::real_folder(&checkout.work_tree, path)
+                    .is_some_and(|folder| by_name || is_tagged_cache(&folder))
+        };
+        checkout.edits(is_cache).await
+    }
+
+    /// The paths of `edits` that are not just what a task left.
+    pub fn unexcused<'a>(&self, edits: &'a Edits, history: &History) -> Vec<&'a Path> {
+        let is_excused =
+            |path: &Path| history.leftovers.get(path.to_string_lossy().as_ref()) == Some(&self.stamp(path));
+        let new = edits.new.iter().chain(&edits.repositories).filter(|path| !is_excused(path));
+        edits.changed.iter().chain(new).map(PathBuf::as_path).collect()
+    }
+
+    /// Excuses each new file of `after` that was not among the operator's `before` the tasks ran.
+    pub fn excuse(&self, before: &[&Path], after: &Edits, history: &mut History) {
+        let before: std::collections::HashSet<_> = before.iter().collect();
+        let left = after.new.iter().chain(&after.repositories).filter(|path| !before.contains(&path.as_path()));
+        history.leftovers = left.map(|path| (path.to_string_lossy().into(), self.stamp(path))).collect();
+    }
+
+    fn stamp(&self, relative: &Path) -> String {
+        let metadata = self.checkout().work_tree.join(relative).symlink_metadata();
+        metadata.map(|it| format!("{} {}.{}", it.len(), it.ctime(), it.ctime_nsec())).unwrap_or_default()
+    }
+
+    /// Saves all that differs from the head outside the bundle, says where, and gives what it was.
+    /// The container must be gone. Where this fails, the caller deletes nothing.
+    pub async fn save_edits(&self, _gate: &Gate, metadata: Option<&Metadata>, narrator: &Narrator) -> Result<Edits> {
+        let checkout = self.checkout();
+        if !checkout.is_settled() {
+            return Ok(Edits::default());
+        }
+        let placement = metadata.and_then(|metadata| metadata.placement.as_ref());
+        let cache_folders = placement.map_or(&[][..], |placement| &placement.cache_folders);
+        let mut edits = self.edits(cache_folders).await;
+        if edits.as_ref().map_or(true, |edits| edits.incomplete || !edits.is_empty()) {
+            disk::make_accessible(&checkout.work_tree)?;
+            edits = self.edits(cache_folders).await;
+        }
+        let has_commits = SandboxGit::has_own_objects(&self.sandbox_git());
+        if edits.as_ref().is_ok_and(Edits::is_empty) && !has_commits {
+            return edits;
+        }
+
+        let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string().replace(':', "");
+        let name = format!("{}-{now}-{}", self.slot, digest::random(4));
+        let folder = self.repository.home.edits().join(&self.repository.key).join(name);
+        let saving = async {
+            disk::create_private(&folder)?;
+            let head = metadata.map(|metadata| metadata.revision.head.clone());
+            stored::write(&folder.join("about.json"), &About { repository: self.repository.name(), head })?;
+            self.save_into(&folder, edits, has_commits, narrator).await
+        };
+        saving.await.map_err(|error| {
+            let hint = format!(
+                "nothing was deleted; mend that and try again, or take them from {}",
+                checkout.work_tree.display()
+            );
+            error.context(format!("cannot save the edits of {}", self.slot.title())).hint(hint)
+        })
+    }
+
+    async fn save_into(
+        &self,
+        folder: &Path,
+        edits: Result<Edits>,
+        has_commits: bool,
+        narrator: &Narrator,
+    ) -> Result<Edits> {
+        let checkout = self.checkout();
+        let take = |from: &Path, name: &Path, what: &str| {
+            let target = folder.join(name);
+            fs_err::create_dir_all(target.parent().unwrap_or(folder))?;
+            fs_err::rename(from, &target)?;
+            narrator.note(format!("saved {what} to {}", target.display()));
+            Ok::<_, std::io::Error>(())
+        };
+        let Ok(edits) = edits else {
+            take(&checkout.work_tree, Path::new("checkout"), "the whole checkout, which git could not compare,")?;
+            return Ok(Edits::default());
+        };
+        let files = edits.changed.len() + edits.new.len();
+        if files > 0 {
+            let patch = folder.join("edits.patch");
+            checkout.write_patch(&edits, &patch).await?;
+            narrator.note(format!("saved the edits to {} to {}", text::count(files, "file"), patch.display()));
+        }
+        for nested in &edits.repositories {
+            take(&checkout.work_tree.join(nested), &Path::new("repositories").join(nested), "a nested repository")?;
+        }
+        if has_commits {
+            disk::make_accessible(&self.sandbox_git())?;
+            take(&self.sandbox_git(), Path::new("sandbox.git"), "what was committed or stashed inside")?;
+        }
+        Ok(edits)
+    }
+}

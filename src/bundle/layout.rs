@@ -1,0 +1,168 @@
+//! What lies where in a bundle, on the host and as its sandbox sees it.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::SystemTime;
+
+use super::{Placement, Repository};
+use crate::base::{Result, digest, disk};
+use crate::git::Checkout;
+use crate::sandbox::{ContainerSpec, Image, Mount};
+use crate::settings::{Limits, Network};
+
+/// The same in every bundle, since build caches record paths.
+pub const WORKSPACE: &str = "/workspace";
+pub(super) const HOME: &str = "/jverify/home";
+pub(super) const CONFIG: &str = "/jverify/config";
+pub(super) const STATE: &str = "/jverify/state";
+/// The host writes here and the sandbox only reads.
+pub(super) const CONTROL: &str = "/jverify/control";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    Pull(u64),
+}
+
+impl Slot {
+    pub fn number(self) -> Option<u64> {
+        match self {
+            Self::Pull(number) => Some(number),
+        }
+    }
+
+    /// What to call it in a sentence.
+    pub fn title(self) -> String {
+        match self {
+            Self::Pull(number) => format!("PR {number}"),
+        }
+    }
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pull(number) => write!(formatter, "pr-{number}"),
+        }
+    }
+}
+
+impl FromStr for Slot {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        text.strip_prefix("pr-").and_then(|number| number.parse().ok()).map(Self::Pull).ok_or(())
+    }
+}
+
+#[derive(Clone)]
+pub struct Bundle {
+    pub repository: Repository,
+    pub slot: Slot,
+    pub dir: PathBuf,
+}
+
+pub(super) fn object_mounts(count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("/jverify/objects/{number}")).collect()
+}
+
+impl Bundle {
+    pub fn checkout(&self) -> Checkout {
+        Checkout { git_dir: self.dir.join("git"), work_tree: self.dir.join("checkout") }
+    }
+
+    pub(super) fn sandbox_git(&self) -> PathBuf {
+        self.dir.join("sandbox-git")
+    }
+
+    pub(super) fn home(&self) -> PathBuf {
+        self.dir.join("home")
+    }
+
+    pub(super) fn config(&self) -> PathBuf {
+        self.dir.join("config")
+    }
+
+    pub(super) fn state(&self) -> PathBuf {
+        self.dir.join("state")
+    }
+
+    pub(super) fn control(&self) -> PathBuf {
+        self.dir.join("control")
+    }
+
+    /// A file of the control folder: where it is on the host, and inside.
+    pub fn control_file(&self, name: &str) -> (PathBuf, String) {
+        (self.control().join(name), format!("{CONTROL}/{name}"))
+    }
+
+    pub fn container_name(&self) -> String {
+        let readable = self.repository.key.rsplit_once('-').map_or("", |(name, _)| name);
+        format!("jverify-{readable}-{}-{}", self.slot, &digest::of([self.dir.to_string_lossy().as_ref()])[..10])
+    }
+
+    /// The repository's key and the slot, from a [`ContainerSpec::owner`].
+    pub fn parse_owner(owner: &str) -> Option<(&str, Slot)> {
+        let (key, slot) = owner.split_once('/').filter(|(key, _)| !key.contains('.'))?;
+        Some((key, slot.parse().ok()?))
+    }
+
+    pub fn container_spec(
+        &self,
+        placement: &Placement,
+        image: &Image,
+        network: Network,
+        limits: &Limits,
+    ) -> ContainerSpec {
+        let mut mounts = vec![
+            Mount::writable(self.checkout().work_tree, WORKSPACE),
+            Mount::writable(self.sandbox_git(), format!("{WORKSPACE}/.git")),
+            Mount::writable(self.home(), HOME),
+            Mount::writable(self.config(), CONFIG),
+            Mount::writable(self.state(), STATE),
+            Mount::read_only(self.control(), CONTROL),
+        ];
+        let objects = placement.object_folders.iter().zip(object_mounts(placement.object_folders.len()));
+        mounts.extend(objects.map(|(folder, target)| Mount::read_only(folder.clone(), target)));
+        ContainerSpec {
+            name: self.container_name(),
+            owner: format!("{}/{}", self.repository.key, self.slot),
+            hostname: self.slot.to_string(),
+            image: image.clone(),
+            mounts,
+            home: HOME.into(),
+            heartbeat: self.control_file("heartbeat").1,
+            network,
+            limits: limits.clone(),
+        }
+    }
+
+    /// Whether all that `placement` mounts is still there.
+    pub(super) fn is_whole(&self, placement: &Placement) -> bool {
+        let own = [self.sandbox_git(), self.home(), self.config(), self.state(), self.control_file(&placement.token).0];
+        self.checkout().is_settled() && own.iter().chain(&placement.object_folders).all(|path| path.exists())
+    }
+
+    /// Two paths that a sandbox sees only where this bundle and its checkout are really mounted.
+    pub fn witnesses(&self, placement: &Placement) -> [String; 2] {
+        let entries = std::fs::read_dir(self.checkout().work_tree).into_iter().flatten().flatten();
+        let name = entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| name != ".git").min();
+        [self.control_file(&placement.token).1, format!("{WORKSPACE}/{}", name.unwrap_or_default())]
+    }
+
+    /// Tells the container that it is in use.
+    pub fn beat(&self) -> Result<()> {
+        Ok(fs_err::write(self.control_file("heartbeat").0, digest::random(16) + "\n")?)
+    }
+
+    pub fn last_used(&self) -> SystemTime {
+        let modified = |path: PathBuf| path.metadata().and_then(|metadata| metadata.modified());
+        modified(self.control_file("heartbeat").0)
+            .or_else(|_| modified(self.dir.clone()))
+            .unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    pub fn size(&self) -> u64 {
+        disk::size(&self.dir)
+    }
+}

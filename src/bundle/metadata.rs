@@ -1,0 +1,134 @@
+//! What is stored about a bundle. These types are formats: a change to one needs a version.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bundle, Gate, Hold};
+use crate::base::Result;
+use crate::base::disk::stored::{self, Stored};
+use crate::git::CommitSummary;
+use crate::recipe::{RelativePath, TaskResult, Verdict};
+use crate::settings::{Cache, Choices, ConfigProfile};
+
+/// A pull request as the remote last showed it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    pub head: String,
+    pub summary: CommitSummary,
+    /// Whether the head was the tip of one of the remote's own branches.
+    pub on_a_branch: bool,
+    pub default_branch: Option<String>,
+    pub base: String,
+    pub base_tip: String,
+    /// Where the head departs from the base, if that is known.
+    pub fork_point: Option<String>,
+    #[serde(with = "humantime_serde")]
+    pub checked_at: SystemTime,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Metadata {
+    /// The settings that flags gave.
+    pub remembered: Choices,
+    /// The one commit that `--trust` named.
+    pub trusted_commit: Option<String>,
+    pub revision: Revision,
+    /// `None` until a move to the revision's head has finished.
+    pub placement: Option<Placement>,
+}
+
+/// What the last move put in place.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Placement {
+    /// New with each move.
+    pub token: String,
+    pub trusted: bool,
+    pub config: ConfigProfile,
+    /// Changes with what the config copy is to be made from.
+    pub config_digest: String,
+    /// The secrets that the config copy lacks, by name.
+    pub withheld: Vec<String>,
+    pub cache: Cache,
+    pub image_id: String,
+    pub image_name: String,
+    pub recipe_digest: String,
+    /// The recipe's own cache folders.
+    pub cache_folders: Vec<RelativePath>,
+    pub object_folders: Vec<PathBuf>,
+    /// Submodules and LFS files that could not be had.
+    pub missing: Vec<String>,
+}
+
+/// What runs have done in a bundle.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct History {
+    /// The [`Placement::token`] under which `leftovers` were left.
+    pub token: String,
+    /// New files that tasks made, each with a stamp that changes when the file does.
+    pub leftovers: BTreeMap<String, String>,
+    /// The `once` tasks that have passed, each as a digest of itself and the container's life.
+    pub done_once: BTreeSet<String>,
+    pub last_run: Option<LastRun>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LastRun {
+    pub run_id: String,
+    pub head: String,
+    pub edited: bool,
+    pub verdict: Verdict,
+    pub tasks: Vec<TaskResult>,
+    #[serde(with = "humantime_serde")]
+    pub ended_at: SystemTime,
+}
+
+impl Metadata {
+    pub fn is_trusted(&self) -> bool {
+        self.revision.on_a_branch || self.trusted_commit.as_ref() == Some(&self.revision.head)
+    }
+}
+
+impl Stored for Revision {
+    const VERSION: u32 = 1;
+}
+
+impl Stored for Metadata {
+    const VERSION: u32 = 1;
+}
+
+impl Stored for History {
+    const VERSION: u32 = 1;
+}
+
+impl Bundle {
+    /// A placement is given only while its folders are all there.
+    pub fn metadata(&self) -> Result<Option<Metadata>> {
+        let metadata = stored::read::<Metadata>(&self.dir.join("bundle.json"))?;
+        Ok(metadata.map(|mut metadata| {
+            metadata.placement.take_if(|placement| !self.is_whole(placement));
+            metadata
+        }))
+    }
+
+    pub fn store(&self, _gate: &Gate, metadata: &Metadata) -> Result<()> {
+        stored::write(&self.dir.join("bundle.json"), metadata)
+    }
+
+    /// The history, less what does not hold for `placement`.
+    pub fn history(&self, placement: Option<&Placement>) -> Result<History> {
+        let history = stored::read::<History>(&self.dir.join("history.json"))?.unwrap_or_default();
+        Ok(match placement {
+            Some(Placement { token, .. }) if *token != history.token => {
+                History { token: token.clone(), last_run: history.last_run, ..History::default() }
+            }
+            _ => history,
+        })
+    }
+
+    pub fn store_history(&self, _hold: &Hold, history: &History) -> Result<()> {
+        stored::write(&self.dir.join("history.json"), history)
+    }
+}

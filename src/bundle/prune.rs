@@ -1,0 +1,74 @@
+//! Deletes from a checkout all that the next head does not track, except its cache folders.
+
+use std::collections::HashSet;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::Home;
+use crate::base::{Result, disk};
+use crate::git::Tree;
+use crate::recipe::RelativePath;
+
+pub(super) fn is_tagged_cache(folder: &Path) -> bool {
+    folder.join("CACHEDIR.TAG").symlink_metadata().is_ok_and(|tag| tag.is_file())
+}
+
+pub(super) struct Prune<'a> {
+    pub home: &'a Home,
+    pub root: &'a Path,
+    pub files: &'a Tree,
+    pub folders: &'a HashSet<&'a Path>,
+    /// Folders that held source, whatever their name.
+    pub never_caches: &'a HashSet<&'a Path>,
+    /// The recipe's cache folders.
+    pub listed: &'a [RelativePath],
+}
+
+impl Prune<'_> {
+    /// Gives the cache folders that were kept.
+    pub fn run(&self) -> Result<Vec<PathBuf>> {
+        self.folder(Path::new(""))
+    }
+
+    fn folder(&self, relative: &Path) -> Result<Vec<PathBuf>> {
+        let folder = self.root.join(relative);
+        if fs_err::symlink_metadata(&folder)?.permissions().mode() & 0o700 != 0o700 {
+            fs_err::set_permissions(&folder, Permissions::from_mode(0o755))?;
+        }
+        let mut subfolders = Vec::new();
+        for entry in fs_err::read_dir(&folder)? {
+            let (entry, kind) = entry.and_then(|entry| entry.file_type().map(|kind| (entry, kind)))?;
+            let path = relative.join(entry.file_name());
+            if kind.is_dir() {
+                subfolders.push(path);
+            } else if !((kind.is_file() || kind.is_symlink()) && self.files.0.contains_key(&path)) {
+                fs_err::remove_file(entry.path())?;
+            }
+        }
+        let kept = subfolders.par_iter().map(|path| self.subfolder(path, self.folders.contains(relative)));
+        Ok(kept.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn subfolder(&self, relative: &Path, parent_is_tracked: bool) -> Result<Vec<PathBuf>> {
+        let folder = self.root.join(relative);
+        let mut listed = self.listed.iter().map(RelativePath::as_path).filter(|cache| cache.starts_with(relative));
+        if relative == Path::new(".git") {
+            // The sandbox's own `.git` is mounted here.
+            disk::empty(&folder)?;
+            return Ok(Vec::new());
+        } else if listed.clone().any(|cache| cache == relative) {
+            return Ok(vec![folder]);
+        } else if self.folders.contains(relative) || listed.next().is_some() {
+            return self.folder(relative);
+        }
+        // A cache goes with its project's folder: a cold build would not find that folder at all.
+        let is_cache = relative.ends_with("target") || relative.ends_with("node_modules") || is_tagged_cache(&folder);
+        if is_cache && parent_is_tracked && !self.never_caches.contains(relative) {
+            return Ok(vec![folder]);
+        }
+        self.home.discard(&folder).map(|()| Vec::new())
+    }
+}

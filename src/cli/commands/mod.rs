@@ -1,0 +1,10 @@
+//! One file for each command: its arguments, its help, and how its outcome is shown.
+
+pub mod clean;
+pub mod logs;
+pub mod path;
+pub mod refresh;
+pub mod run;
+pub mod shell;
+pub mod status;
+pub mod tasks;

@@ -1,0 +1,78 @@
+//! The command line. It alone knows of stdio, signals and exit codes, and it holds no rules.
+
+mod arguments;
+mod commands;
+mod exit;
+mod front;
+mod printer;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::exit::Exit;
+use crate::base::Result;
+use crate::verify::Context;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0 passed   1 a task failed   2 bad usage, settings or recipe   3 no verdict
+  4 the PR is busy   5 nothing ran   130 interrupted";
+
+/// Run a repository's own recipe on a pull request, in a disposable container
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(flatten)]
+    global: arguments::Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(commands::run::Run),
+    Build(commands::run::Build),
+    Shell(commands::shell::Shell),
+    Tasks(commands::tasks::Tasks),
+    Refresh(commands::refresh::Refresh),
+    Status(commands::status::Status),
+    Logs(commands::logs::Logs),
+    Path(commands::path::Path),
+    Clean(commands::clean::Clean),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { global, command } = Cli::parse();
+    terminal::restore_on_panic();
+    let outcome = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(dispatch(command, &global));
+            // What is still under way, such as a credential helper that never answered, is of no more use.
+            runtime.shutdown_background();
+            outcome
+        });
+    outcome.unwrap_or_else(|error| exit::fail(&error, global.json, None)).into()
+}
+
+async fn dispatch(command: Command, global: &arguments::Global) -> Result<Exit> {
+    let context = &Context::from_environment()?;
+    let exit = match command {
+        Command::Run(run) => run.execute(context, global).await,
+        Command::Build(build) => build.execute(context, global).await,
+        Command::Shell(shell) => shell.execute(context, global).await,
+        Command::Tasks(tasks) => tasks.execute(context, global).await,
+        Command::Refresh(refresh) => refresh.execute(context, global).await,
+        Command::Status(status) => status.execute(context, global).await,
+        Command::Logs(logs) => logs.execute(context, global).await,
+        Command::Path(path) => path.execute(context, global).await,
+        Command::Clean(clean) => clean.execute(context, global).await,
+    };
+    context.home.empty_trash()?;
+    exit
+}

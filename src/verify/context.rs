@@ -1,0 +1,115 @@
+//! The operator's surroundings, and from them the repository and pull request that are meant.
+
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+
+use crate::base::{Error, Result, text};
+use crate::bundle::{Bundle, Home, Repository, Slot};
+use crate::git::{CurrentBranch, Identity, OperatorClone, PullReference, Remote};
+use crate::settings::{RepositorySettings, Settings};
+
+pub struct Context {
+    pub home: Home,
+    pub settings: Settings,
+    pub(super) jackin_config: PathBuf,
+    folder: PathBuf,
+}
+
+/// One bundle, with the settings of its repository.
+#[derive(Clone)]
+pub struct Target {
+    pub bundle: Bundle,
+    pub settings: RepositorySettings,
+}
+
+impl Context {
+    pub fn from_environment() -> Result<Self> {
+        let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        let path =
+            |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| folder.join(value));
+        let platform = etcetera::base_strategy::choose_native_strategy()
+            .map_err(|_| Error::usage("cannot find your home folder").hint("set HOME"))?;
+        let user_home = platform.home_dir();
+        let settings = path("JVERIFY_CONFIG").unwrap_or_else(|| user_home.join(".config/jverify/config.toml"));
+        Ok(Self {
+            settings: Settings::load(&settings, user_home)?,
+            home: Home::open(&path("JVERIFY_HOME").unwrap_or_else(|| platform.data_dir().join("jverify")))?,
+            jackin_config: path("JACKIN_CONFIG_DIR").unwrap_or_else(|| user_home.join(".config/jackin")),
+            folder,
+        })
+    }
+
+    /// The repository that `named` means, else the one that the current folder belongs to, if any.
+    pub async fn find_repository(&self, named: Option<&str>) -> Result<Option<Repository>> {
+        let remote = match named.map(|text| Remote::parse(text, &self.folder)).transpose()? {
+            Some(remote) if matches!(remote.identity, Identity::Local(_)) => Some(remote),
+            Some(remote) => Some(self.operator_clone().await?.map_or(remote.clone(), |clone| clone.adopt(remote))),
+            None => match self.home.owner_of(&self.folder) {
+                Some((key, _)) => return self.home.stored_repository(&key).map(Some),
+                None => self.operator_clone().await?.and_then(|clone| clone.base_remote()),
+            },
+        };
+        Ok(remote.map(|remote| self.home.repository(remote)))
+    }
+
+    pub async fn repository(&self, named: Option<&str>) -> Result<Repository> {
+        self.find_repository(named).await?.ok_or_else(|| {
+            Error::usage("this folder is not in a clone that has a remote")
+                .hint("go to one, or name the repository with -R owner/repo, a URL or a path")
+        })
+    }
+
+    /// `named` is the repository that a flag gave.
+    pub async fn target(&self, pull: &PullReference, named: Option<&str>) -> Result<Target> {
+        let (repository, number) = match pull {
+            PullReference::Number { repository: None, number } => (self.repository(named).await?, *number),
+            PullReference::Number { repository: Some(own), number } => (self.repository(Some(own)).await?, *number),
+            PullReference::Current => {
+                let repository = self.repository(named).await?;
+                let number = self.current_pull(&repository).await?;
+                (repository, number)
+            }
+        };
+        Ok(self.target_in(&repository, Slot::Pull(number)))
+    }
+
+    pub fn target_in(&self, repository: &Repository, slot: Slot) -> Target {
+        let identity = &repository.mirror.remote().identity;
+        let is_this =
+            |name: &str| Remote::parse(name, self.home.root()).is_ok_and(|remote| remote.identity == *identity);
+        Target { bundle: repository.bundle(slot), settings: self.settings.for_repository(is_this) }
+    }
+
+    /// Under jverify's home, any repository around the current folder is one that a sandbox made.
+    async fn operator_clone(&self) -> Result<Option<OperatorClone>> {
+        if self.folder.starts_with(self.home.root()) {
+            return Ok(None);
+        }
+        OperatorClone::find(&self.folder).await
+    }
+
+    async fn current_pull(&self, repository: &Repository) -> Result<u64> {
+        if let Some(number) = self.home.owner_of(&self.folder).and_then(|(_, slot)| slot?.number()) {
+            return Ok(number);
+        }
+        let no_branch =
+            || Error::usage("`.` means the current branch, and this folder has none").hint("give the PR's number");
+        match self.operator_clone().await?.ok_or_else(no_branch)?.current_branch().await? {
+            CurrentBranch::Pull(number) => Ok(number),
+            CurrentBranch::Commits { name, commits } => {
+                let _in_use = repository.enter().await?;
+                let listing = repository.mirror.list().await?;
+                // The default branch's tip is often the head of the last pull request that was merged.
+                let newest =
+                    |commit| listing.pulls.iter().rfind(|(_, head)| *head == commit).map(|(number, _)| *number);
+                let found = commits.iter().find_map(newest).filter(|_| listing.default_branch.as_ref() != Some(&name));
+                found.ok_or_else(|| {
+                    let head = text::short(&commits[0]);
+                    Error::no_verdict(format!("{} has no pull request for branch {name} ({head})", repository.name()))
+                        .hint("push the branch, or give the PR's number")
+                })
+            }
+        }
+    }
+}

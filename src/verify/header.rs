@@ -1,0 +1,54 @@
+//! What a run is about to verify, and against what.
+
+use std::fmt;
+
+use crate::base::text;
+use crate::bundle::{Bundle, Placement, Revision};
+use crate::settings::{Choices, Network};
+
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub title: String,
+    pub facts: Vec<(&'static str, String)>,
+}
+
+impl Header {
+    pub(super) fn new(
+        bundle: &Bundle,
+        revision: &Revision,
+        trusted: bool,
+        choices: &Choices,
+        placement: Option<&Placement>,
+    ) -> Self {
+        let Revision { head, summary, base, .. } = revision;
+        let trust = if trusted { "" } else { ", untrusted" };
+        let mut facts =
+            vec![("head", format!("{}, {}, into {base}{trust}", text::short(head), text::age(summary.committed_at)))];
+        if let Some(placement) = placement {
+            let withheld = match placement.withheld.as_slice() {
+                [] => String::new(),
+                names => format!(", without {}", text::list(names)),
+            };
+            facts.push(("config", format!("{}{withheld}", placement.config)));
+            facts.push(("cache", placement.cache.to_string()));
+            facts.push(("image", placement.image_name.clone()));
+        }
+        facts.extend(
+            choices
+                .network
+                .filter(|network| *network != Network::Default)
+                .map(|network| ("network", network.to_string())),
+        );
+        facts.extend(choices.recipe.as_ref().map(|path| ("recipe", path.display().to_string())));
+        let branch = choices.role_branch.as_ref().map(|branch| format!(" at {branch}")).unwrap_or_default();
+        facts.extend(choices.role.as_ref().map(|role| ("role", format!("{role}{branch}"))));
+        Self { title: format!("{} of {}: {}", bundle.slot.title(), bundle.repository.name(), summary.subject), facts }
+    }
+}
+
+impl fmt::Display for Header {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.title)?;
+        self.facts.iter().try_for_each(|(name, value)| write!(formatter, "\n  {name:<8}{value}"))
+    }
+}

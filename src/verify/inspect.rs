@@ -1,0 +1,248 @@
+//! All that can be known of a pull request without an engine: its head, trust, settings, recipe and changes.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::revision::{Ask, Question};
+use super::{Event, Header, Session, Target, recipe_source};
+use crate::base::{Error, ErrorKind, Result, text};
+use crate::bundle::{Metadata, Revision};
+use crate::recipe::{self, Changes, Container, Recipe};
+use crate::settings::{Choices, ConfigProfile, Grants, Network};
+
+/// What the operator said about a bundle this time.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub choices: Choices,
+    /// A commit to trust, or the start of one.
+    pub trust: Option<String>,
+    pub no_refresh: bool,
+}
+
+pub(super) struct Inspection {
+    /// To be stored once the bundle is there. Its placement is still the old one.
+    pub metadata: Metadata,
+    pub trusted: bool,
+    /// What holds, from every layer.
+    pub choices: Choices,
+    pub grants: Grants,
+    pub recipe: Recipe,
+    /// Why `recipe` is only the default one, where it is.
+    pub recipe_error: Option<Error>,
+    /// The commit that the recipe's Dockerfile is read from.
+    pub recipe_commit: String,
+    pub recipe_changed: bool,
+    pub changes: Changes,
+}
+
+impl Request {
+    /// Whether to ask the remote, for a command that follows the head.
+    pub(super) fn ask(&self, before: Option<&Metadata>) -> Ask {
+        let Some(Metadata { remembered, placement: Some(_), .. }) = before else {
+            return if self.no_refresh { Ask::Never } else { Ask::ForAll };
+        };
+        let next = self.choices.clone().over(remembered);
+        let will_move =
+            (next.config, next.cache, &next.image) != (remembered.config, remembered.cache, &remembered.image);
+        match (self.no_refresh, will_move) {
+            (true, _) => Ask::Never,
+            (false, true) => Ask::ForAll,
+            (false, false) => Ask::ForHead,
+        }
+    }
+}
+
+pub(super) async fn inspect(
+    session: &Session<'_>,
+    target: &Target,
+    request: &Request,
+    before: Option<&Metadata>,
+    ask: Ask,
+) -> Result<Inspection> {
+    let (repository, narrator) = (&target.bundle.repository, &session.narrator);
+    let number = target.bundle.slot.number().unwrap_or_default();
+    let seen = if request.trust.is_some() { repository.last_seen(number)? } else { None };
+    let effective = |remembered: &Choices| remembered.clone().over(&target.settings.defaults).without_empty();
+    let resolve = async |remembered: &Choices, known: Option<&Revision>, ask| {
+        let base = effective(remembered).base;
+        session
+            .interruptible(Question { repository, number, base: base.as_deref(), narrator }.resolve(known, ask))
+            .await
+    };
+
+    let mut remembered =
+        request.choices.clone().over(&before.map(|before| before.remembered.clone()).unwrap_or_default());
+    let mut revision = resolve(&remembered, before.map(|before| &before.revision), ask).await?;
+    let mut trusted_commit =
+        before.and_then(|before| before.trusted_commit.clone()).filter(|commit| *commit == revision.head);
+    if let Some(named) = &request.trust {
+        match vouches_for(named, &revision.head, seen.is_some_and(|seen| seen.head == revision.head))? {
+            true => trusted_commit = Some(revision.head.clone()),
+            false => narrator.warn(format!("--trust names {named}, but the head is now {}", revision.head)),
+        }
+    }
+    let trusted = revision.on_a_branch || trusted_commit.is_some();
+
+    if !trusted && before.and_then(|before| before.placement.as_ref()).is_some_and(|placement| placement.trusted) {
+        narrator.warn("the PR is no longer trusted, so its bundle starts again with the default settings");
+        // Only this one makes the sandbox tighter.
+        let network = remembered.network.filter(|network| *network == Network::None);
+        remembered = request.choices.clone().over(&Choices { network, ..Choices::default() });
+        revision = resolve(&remembered, Some(&revision), Ask::Never).await?;
+    }
+    let mut choices = effective(&remembered);
+    if !trusted {
+        if request.choices.config == Some(ConfigProfile::Copy) {
+            narrator.warn(format!(
+                "an untrusted PR gets a blank config; once you have read it, pass --trust {}",
+                revision.head
+            ));
+        }
+        choices.config = Some(ConfigProfile::Blank);
+    }
+    let grants = if trusted { target.settings.grants.clone() } else { Grants::default() };
+    let placement = before.and_then(|before| before.placement.clone());
+    Inspection::of(
+        session,
+        target,
+        Metadata { remembered, trusted_commit, revision, placement },
+        trusted,
+        choices,
+        grants,
+    )
+    .await
+}
+
+/// Anybody can make a commit with a given short prefix, so one counts only for a head that was shown before.
+fn vouches_for(named: &str, head: &str, was_shown: bool) -> Result<bool> {
+    let matches = head.starts_with(&named.to_lowercase());
+    if named.len() < 7
+        || !named.bytes().all(|byte| byte.is_ascii_hexdigit())
+        || matches && named.len() < 16 && !was_shown
+    {
+        return Err(Error::usage(format!("--trust needs the full id of the commit that you read, not `{named}`"))
+            .hint(format!("the head is {head}")));
+    }
+    Ok(matches)
+}
+
+impl Inspection {
+    pub async fn of(
+        session: &Session<'_>,
+        target: &Target,
+        metadata: Metadata,
+        trusted: bool,
+        choices: Choices,
+        grants: Grants,
+    ) -> Result<Self> {
+        let (mirror, revision) = (&target.bundle.repository.mirror, &metadata.revision);
+        let changed = async {
+            match &revision.fork_point {
+                Some(fork_point) => mirror.changed_files(fork_point, &revision.head).await,
+                None => Ok(Vec::new()),
+            }
+        };
+        let (found, files) =
+            tokio::join!(recipe_source::find(mirror, revision, trusted, choices.recipe.as_deref()), changed);
+        let files = files?;
+        let (recipe, recipe_commit, recipe_error) = match found {
+            Ok(found) => {
+                found.notice.inspect(|notice| session.narrator.note(notice));
+                (found.recipe, found.commit, None)
+            }
+            Err(error) if error.kind == ErrorKind::Usage => (Recipe::default(), revision.base_tip.clone(), Some(error)),
+            Err(error) => return Err(error),
+        };
+
+        let changes = |path: &Path| files.iter().any(|file| file == path);
+        let recipe_changed = changes(Path::new(recipe::FILE_NAME));
+        let select_all = match &recipe.container {
+            _ if recipe_changed => Some("the PR changes the recipe".into()),
+            Some(Container::Dockerfile { file, .. }) if changes(file.as_path()) => {
+                Some(format!("the PR changes {file}"))
+            }
+            _ => None,
+        };
+        if recipe_changed && choices.recipe.is_none() && recipe_error.is_none() {
+            session.narrator.warn(match trusted {
+                true => "this PR changes the recipe, so every task is relevant".into(),
+                false => {
+                    format!("this PR changes the recipe, but is untrusted, so the one on {} is used", revision.base)
+                }
+            });
+        }
+        let changes = Changes { files, select_all };
+        Ok(Self { metadata, trusted, choices, grants, recipe, recipe_error, recipe_commit, recipe_changed, changes })
+    }
+
+    pub fn require_recipe(&self) -> Result<()> {
+        self.recipe_error.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn revision(&self) -> &Revision {
+        &self.metadata.revision
+    }
+}
+
+/// As JSON it is a contract with users' scripts.
+#[derive(Serialize)]
+pub struct TaskList {
+    pub pr: Option<u64>,
+    pub head: String,
+    pub base: String,
+    pub trusted: bool,
+    pub recipe_changed: bool,
+    pub changed: Vec<String>,
+    pub unclaimed: Vec<String>,
+    /// The relevant ones first.
+    pub tasks: Vec<ListedTask>,
+}
+
+#[derive(Serialize)]
+pub struct ListedTask {
+    pub name: String,
+    pub relevant: bool,
+    pub reason: String,
+    pub description: Option<String>,
+    pub run: String,
+    pub build: bool,
+    pub serve: bool,
+    pub needs: Vec<String>,
+}
+
+pub async fn tasks(session: &Session<'_>, target: &Target, request: &Request) -> Result<TaskList> {
+    let _in_use = target.bundle.repository.enter().await?;
+    let before = target.bundle.metadata()?;
+    let inspection = inspect(session, target, request, before.as_ref(), request.ask(before.as_ref())).await?;
+    inspection.require_recipe()?;
+    let Inspection { recipe, changes, metadata: Metadata { revision, .. }, trusted, .. } = &inspection;
+    session.emit(Event::Header(Header::new(&target.bundle, revision, *trusted, &inspection.choices, None)));
+    if let Some(before) = before.filter(|before| before.placement.is_some() && before.revision.head != revision.head) {
+        session.narrator.note(format!("the checkout is still at {}", text::short(&before.revision.head)));
+    }
+
+    let relevance = recipe.relevance(changes);
+    let listed = recipe.tasks.iter().zip(relevance.tasks).map(|(task, judged)| ListedTask {
+        name: task.name.clone(),
+        relevant: judged.relevant,
+        reason: judged.reason,
+        description: task.description.clone(),
+        run: task.run.clone(),
+        build: task.build,
+        serve: task.serve.is_some(),
+        needs: task.needs.iter().map(|need| recipe.tasks[*need].name.clone()).collect(),
+    });
+    let mut tasks: Vec<_> = listed.collect();
+    tasks.sort_by_key(|task| !task.relevant);
+    Ok(TaskList {
+        pr: target.bundle.slot.number(),
+        head: revision.head.clone(),
+        base: revision.base.clone(),
+        trusted: *trusted,
+        recipe_changed: inspection.recipe_changed,
+        changed: changes.files.iter().map(|file| file.to_string_lossy().into()).collect(),
+        unclaimed: relevance.unclaimed,
+        tasks,
+    })
+}

@@ -1,0 +1,81 @@
+//! The outcome of a run. As JSON it is a contract with users' scripts.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::base::{Error, text};
+use crate::recipe::{Status, TaskResult, Verdict};
+use crate::settings::{Cache, ConfigProfile};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub run_id: String,
+    pub repository: String,
+    pub pr: Option<u64>,
+    pub head: String,
+    pub base: String,
+    pub trusted: bool,
+    pub edited: bool,
+    pub recipe_changed: bool,
+    pub config: ConfigProfile,
+    pub cache: Cache,
+    pub image: Option<String>,
+    pub unclaimed: Vec<String>,
+    pub missing: Vec<String>,
+    pub verdict: Verdict,
+    pub tasks: Vec<TaskResult>,
+    pub not_asked: Vec<String>,
+    pub seconds: f64,
+    /// Whether any task says which files concern it. If none does, `unclaimed` is no news.
+    #[serde(skip)]
+    pub(super) has_filters: bool,
+    /// What kept the run from a verdict.
+    #[serde(skip)]
+    pub stopped: Option<Error>,
+}
+
+/// A task's time, and its reason.
+pub(super) fn remark(result: &TaskResult) -> String {
+    let time = (result.status != Status::Skipped).then(|| text::duration(Duration::from_secs_f64(result.seconds)));
+    time.into_iter().chain(result.reason.clone()).collect::<Vec<_>>().join("  ")
+}
+
+impl Report {
+    /// Each task's status, with its name and remark in columns.
+    pub fn rows(&self) -> Vec<(Status, String)> {
+        let width = self.tasks.iter().map(|task| console::measure_text_width(&task.name)).max().unwrap_or(0);
+        let padded = |name| console::pad_str(name, width, console::Alignment::Left, None);
+        self.tasks.iter().map(|task| (task.status, format!("{}  {}", padded(&task.name), remark(task)))).collect()
+    }
+
+    /// What the verdict does not cover.
+    pub fn caveats(&self) -> Vec<String> {
+        let lists = [
+            ("not asked for", self.not_asked.as_slice()),
+            ("changed, but claimed by no task", if self.has_filters { &self.unclaimed } else { &[] }),
+            ("missing from the checkout", &self.missing),
+        ];
+        let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
+        let recipe = self.recipe_changed.then(|| "this PR changes the recipe".to_owned());
+        lists.map(|(label, items)| format!("{label}: {}", text::list(items))).chain(recipe).collect()
+    }
+
+    /// What follows the verdict on its line.
+    pub fn subject(&self) -> String {
+        let nothing = if self.verdict == Verdict::None && self.stopped.is_none() { " (nothing ran)" } else { "" };
+        let edited = if self.edited { " with local edits" } else { "" };
+        let took = text::duration(Duration::from_secs_f64(self.seconds));
+        format!("for {}{edited}{nothing}, in {took}", text::short(&self.head))
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.rows().iter().try_for_each(|(status, row)| writeln!(formatter, "  {status:<8} {row}"))?;
+        self.caveats().iter().try_for_each(|caveat| writeln!(formatter, "  {caveat}"))?;
+        write!(formatter, "{} {}", self.verdict, self.subject())?;
+        self.stopped.iter().try_for_each(|error| write!(formatter, "\nerror: {error}"))
+    }
+}

@@ -1,0 +1,130 @@
+//! One command's link to its front end: events out, input and cancellation in, and the run record.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc, watch};
+use tokio_util::sync::CancellationToken;
+use tracing::instrument::WithSubscriber;
+
+use super::record::{self, Record};
+use super::{Context, Header, Report};
+use crate::base::{Error, Narration, Narrator, Result};
+use crate::bundle::Bundle;
+use crate::recipe::TaskResult;
+use crate::sandbox::{Stream, TerminalSize};
+
+pub enum Event {
+    Narration(Narration),
+    Header(Header),
+    TaskStarted {
+        name: String,
+        command: String,
+    },
+    /// A process has begun, and may want the terminal or the input until [`Event::Detached`].
+    Attached {
+        terminal: bool,
+        input: bool,
+    },
+    Output(Output),
+    Detached,
+    TaskEnded(TaskResult),
+    Summary(Box<Report>),
+}
+
+pub struct Output {
+    pub stream: Stream,
+    pub bytes: Bytes,
+    /// Dropping this makes room for more, so a slow front end slows the task instead of filling memory.
+    pub(super) _room: OwnedSemaphorePermit,
+}
+
+pub struct Terminal {
+    pub size: watch::Receiver<TerminalSize>,
+    /// `TERM` and its kin.
+    pub variables: Vec<(String, String)>,
+}
+
+/// What the operator types or pipes in. It ends when its sender is dropped.
+pub type Input = mpsc::Receiver<Bytes>;
+
+#[derive(Clone)]
+struct Outlet {
+    listener: Arc<dyn Fn(Event) + Send + Sync>,
+    record: Record,
+}
+
+impl Outlet {
+    fn emit(&self, event: Event) {
+        self.record.note(&event);
+        (self.listener)(event);
+    }
+}
+
+pub struct Session<'a> {
+    pub context: &'a Context,
+    pub run_id: String,
+    pub cancel: CancellationToken,
+    pub narrator: Narrator,
+    pub(super) terminal: Option<Terminal>,
+    pub(super) input: Mutex<Input>,
+    outlet: Outlet,
+}
+
+impl<'a> Session<'a> {
+    /// `listener` must not block.
+    pub fn new(
+        context: &'a Context,
+        terminal: Option<Terminal>,
+        input: Input,
+        listener: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Self {
+        let outlet = Outlet { listener: Arc::new(listener), record: Record::default() };
+        let narrating = outlet.clone();
+        Self {
+            context,
+            run_id: record::new_run_id(),
+            cancel: CancellationToken::new(),
+            narrator: Narrator::new(move |narration| narrating.emit(Event::Narration(narration))),
+            terminal,
+            input: Mutex::new(input),
+            outlet,
+        }
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.outlet.record.is_open()
+    }
+
+    pub(super) fn emit(&self, event: Event) {
+        self.outlet.emit(event);
+    }
+
+    pub(super) fn mask(&self, secrets: impl IntoIterator<Item = String>) {
+        self.outlet.record.mask(secrets);
+    }
+
+    /// Does `work`, with all that it says and runs going to a run record.
+    pub(super) async fn recorded<T>(
+        &self,
+        bundle: &Bundle,
+        command: &str,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let record = &self.outlet.record;
+        record.open(bundle, &self.run_id, command, self.context.settings.logs_budget())?;
+        let outcome = work.with_subscriber(record.subscriber()).await.map_err(|error| self.blame(error));
+        record.close(outcome.as_ref().err());
+        outcome
+    }
+
+    /// Gives up `work` when the session is cancelled. It must be safe to drop at any point.
+    pub(super) async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Error::interrupted()))
+    }
+
+    /// Ctrl-C reaches jverify's children too, whose failure is then no fault of theirs.
+    pub(super) fn blame(&self, error: Error) -> Error {
+        if self.cancel.is_cancelled() { Error::interrupted() } else { error }
+    }
+}

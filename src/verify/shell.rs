@@ -1,0 +1,72 @@
+//! A shell, or one command, in the tasks' own container and environment.
+
+use super::execute::{Command, Ending};
+use super::inspect::inspect;
+use super::revision::Ask;
+use super::workspace::Placing;
+use super::{Request, Session, Target};
+use crate::base::{Result, disk};
+use crate::bundle::{Attached, WORKSPACE};
+
+/// `$1` is the prompt's name and `$2` the file that bash reads first. Neither shell is a login shell,
+/// whose profile would replace PATH.
+const INTERACTIVE: &str = r#"
+command -v bash >/dev/null && exec bash --rcfile "$2"
+PS1="$1 "'$PWD $ ' exec /bin/sh
+"#;
+
+/// Gives the command's exit code. With no `words`, the command is a shell.
+pub async fn shell(session: &Session<'_>, target: &Target, request: &Request, words: &[String]) -> Result<i64> {
+    let bundle = &target.bundle;
+    let _in_use = bundle.repository.enter().await?;
+    let work = async {
+        let gate = session.gate(target).await?;
+        let before = bundle.metadata()?;
+        let placement = before.as_ref().and_then(|before| before.placement.as_ref());
+        let ask = if placement.is_some() { Ask::Never } else { request.ask(None) };
+        let (inspection, engine) =
+            tokio::join!(inspect(session, target, request, before.as_ref(), ask), session.engine());
+        let (inspection, engine) = (inspection?, engine?);
+        match &inspection.recipe_error {
+            Some(error) if request.choices.recipe.is_some() => return Err(error.clone()),
+            Some(error) if error.detail.is_some() => {
+                session.narrator.warn(format!("going on without the recipe: {}", error.message))
+            }
+            _ => {}
+        }
+        // A newer image of the same name would mean a move that nobody asked for.
+        let mut image = None;
+        if let Some(placement) =
+            placement.filter(|_| request.choices.image.is_none() && request.choices.recipe.is_none())
+        {
+            image = engine.local_image(&placement.image_id).await?;
+            image.iter_mut().for_each(|image| image.name.clone_from(&placement.image_name));
+        }
+        let placing = Placing { session, target, engine, inspection, image, reset_sparing: None };
+        let workspace = placing.place(&gate, None).await?.start(&gate, None).await?;
+        let lease = bundle.lease(Attached::Shell, &workspace.container).await?;
+        drop(gate);
+
+        let words = if words.is_empty() { interactive(target)? } else { words.to_vec() };
+        let command = Command {
+            words,
+            folder: WORKSPACE.into(),
+            env: workspace.environment(None),
+            interactive: true,
+            timeout: None,
+        };
+        match workspace.execute(lease, command).await? {
+            Ending::Exited { code, .. } => Ok(code),
+            Ending::TimedOut => unreachable!("a shell has no timeout"),
+        }
+    };
+    let number = bundle.slot.number().unwrap_or_default();
+    session.recorded(bundle, format!("shell {number} {}", words.join(" ")).trim_end(), work).await
+}
+
+fn interactive(target: &Target) -> Result<Vec<String>> {
+    let name = format!("PR#{}", target.bundle.slot.number().unwrap_or_default());
+    let (outside, inside) = target.bundle.control_file("bashrc");
+    disk::write(&outside, format!(r"PS1='\[\e[1;35m\]{name}\[\e[0m\] \w \$ '{}", "\n"))?;
+    Ok(["/bin/sh", "-c", INTERACTIVE, "jverify", &name, &inside].map(Into::into).into())
+}

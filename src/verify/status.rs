@@ -1,0 +1,128 @@
+//! What is on disk, told without the engine and, unless asked, without the network.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Context, Header};
+use crate::base::{Error, Result, disk};
+use crate::bundle::{Attached, Bundle, LastRun, Metadata, Repository, Slot};
+use crate::git::Listing;
+use crate::settings::{Cache, ConfigProfile, Network};
+
+/// As JSON it is a contract with users' scripts.
+#[derive(Default, Serialize)]
+pub struct StatusReport {
+    pub bundles: Vec<BundleStatus>,
+    pub repositories: Vec<RepositoryStatus>,
+    pub total_bytes: u64,
+}
+
+#[derive(Serialize)]
+pub struct RepositoryStatus {
+    pub repository: String,
+    pub bundle_bytes: u64,
+    pub mirror_bytes: u64,
+}
+
+#[derive(Serialize)]
+pub struct BundleStatus {
+    pub repository: String,
+    pub pr: u64,
+    /// `None` where the bundle has no checkout.
+    pub path: Option<PathBuf>,
+    pub head: Option<String>,
+    /// The newest head that jverify knows of, and when it last asked.
+    pub remote_head: Option<String>,
+    #[serde(with = "humantime_serde")]
+    pub checked_at: Option<SystemTime>,
+    pub stale: bool,
+    pub trusted: Option<bool>,
+    pub config: Option<ConfigProfile>,
+    pub cache: Option<Cache>,
+    pub image: Option<String>,
+    pub network: Network,
+    pub base: Option<String>,
+    pub recipe: Option<PathBuf>,
+    pub role: Option<String>,
+    pub role_branch: Option<String>,
+    pub busy: Option<String>,
+    pub attached: Vec<Attached>,
+    pub last_run: Option<LastRun>,
+    pub bytes: u64,
+    #[serde(skip)]
+    pub header: Header,
+}
+
+/// `only` narrows it to one bundle of the one repository.
+pub async fn status(
+    context: &Context,
+    repositories: &[Repository],
+    only: Option<Slot>,
+    ask_remote: bool,
+) -> Result<StatusReport> {
+    let mut report = StatusReport::default();
+    for repository in repositories.iter().filter(|repository| repository.dir().exists()) {
+        let mut bundles = repository.bundles()?;
+        bundles.retain(|bundle| bundle.slot.number().is_some() && only.is_none_or(|slot| slot == bundle.slot));
+        let listing = if ask_remote && !bundles.is_empty() { Some(repository.mirror.list().await?) } else { None };
+        let bundles =
+            bundles.par_iter().map(|bundle| describe(context, bundle, listing.as_ref())).collect::<Result<Vec<_>>>()?;
+        let bundle_bytes = bundles.iter().map(|bundle| bundle.bytes).sum();
+        let mirror_bytes = repository.mirrors().iter().map(|mirror| disk::size(mirror)).sum();
+        report.total_bytes += bundle_bytes + mirror_bytes;
+        report.repositories.push(RepositoryStatus { repository: repository.name(), bundle_bytes, mirror_bytes });
+        report.bundles.extend(bundles);
+    }
+    Ok(report)
+}
+
+fn describe(context: &Context, bundle: &Bundle, listing: Option<&Listing>) -> Result<BundleStatus> {
+    let (repository, pr) = (&bundle.repository, bundle.slot.number().unwrap_or_default());
+    let metadata = bundle.metadata()?;
+    let (revision, placement) =
+        (metadata.as_ref().map(|it| &it.revision), metadata.as_ref().and_then(|it| it.placement.as_ref()));
+    let remembered = metadata.as_ref().map(|metadata| metadata.remembered.clone()).unwrap_or_default();
+    let choices = remembered.over(&context.target_in(repository, bundle.slot).settings.defaults).without_empty();
+    let asked = listing.and_then(|listing| listing.pulls.get(&pr)).map(|head| (head.clone(), SystemTime::now()));
+    let (remote_head, checked_at) =
+        asked.or(repository.last_seen(pr)?.map(|seen| (seen.head, seen.checked_at))).unzip();
+    let header = match &metadata {
+        Some(metadata) => Header::new(bundle, &metadata.revision, metadata.is_trusted(), &choices, placement),
+        None => Header { title: format!("{} of {}", bundle.slot.title(), repository.name()), facts: Vec::new() },
+    };
+    Ok(BundleStatus {
+        repository: repository.name(),
+        pr,
+        path: placement.map(|_| bundle.checkout().work_tree),
+        head: revision.map(|revision| revision.head.clone()),
+        stale: revision.zip(remote_head.as_ref()).is_some_and(|(revision, newest)| revision.head != *newest),
+        remote_head,
+        checked_at,
+        trusted: metadata.as_ref().map(Metadata::is_trusted),
+        config: placement.map(|placement| placement.config),
+        cache: placement.map(|placement| placement.cache),
+        image: placement.map(|placement| placement.image_name.clone()),
+        network: choices.network.unwrap_or_default(),
+        base: revision.map(|revision| revision.base.clone()),
+        recipe: choices.recipe,
+        role: choices.role,
+        role_branch: choices.role_branch,
+        busy: bundle.holder(),
+        attached: bundle.attached().into_iter().map(|(kind, _)| kind).collect(),
+        last_run: bundle.history(None)?.last_run,
+        bytes: bundle.size(),
+        header,
+    })
+}
+
+pub fn checkout_path(bundle: &Bundle) -> Result<PathBuf> {
+    let checkout = bundle.checkout();
+    if checkout.is_settled() {
+        return Ok(checkout.work_tree);
+    }
+    let number = bundle.slot.number().unwrap_or_default();
+    Err(Error::no_verdict(format!("PR {number} has no checkout")).hint(format!("`jverify refresh {number}` makes one")))
+}
