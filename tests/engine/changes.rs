@@ -226,3 +226,13 @@ fn tasks_needs_no_engine() {
     let place = |name| outcome.stdout.find(name).unwrap();
     assert!(place("code") < place("prose"), "{}", outcome.stdout);
 }
+
+#[test]
+fn a_setting_given_to_tasks_is_remembered_for_the_run() {
+    let world = World::new(&echoing("theirs"));
+    world.pull(1).push();
+    write(&world.path("mine.toml"), &echoing("mine"));
+
+    world.jverify("tasks 1 --recipe ../mine.toml").exits(0).says("mine.toml");
+    world.jverify("run 1").exits(0).prints("mine\n");
+}

@@ -102,7 +102,6 @@ fn a_move_rewrites_only_the_files_that_differ() {
     let (same, differs) = (stamp("src/same.rs"), stamp("src/differs.rs"));
 
     world.pull(1).file("src/differs.rs", "two\n").file("shape/inner", "folder\n").push();
-    world.inside(1, "true").exits(0);
     world.jverify("run 1").exits(0);
     assert_eq!(stamp("src/same.rs"), same);
     assert!(stamp("src/differs.rs").0 > differs.0);
