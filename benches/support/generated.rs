@@ -1,0 +1,57 @@
+//! A made-up repository that serves as a local remote.
+
+use std::path::PathBuf;
+
+use super::Result;
+use super::process::{git, succeed};
+use super::scratch::Scratch;
+
+const FILES_IN_A_FOLDER: usize = 50;
+
+pub struct Generated {
+    pub folder: PathBuf,
+}
+
+impl Generated {
+    /// `main` has `sources` files of about 2 kB, and the `(name, text)` pairs. Pull requests 1 to `pulls` each
+    /// change one source.
+    pub fn new(scratch: &Scratch, sources: usize, files: &[(&str, &str)], pulls: usize) -> Result<Self> {
+        let repository = Self { folder: scratch.folder("remote")? };
+        repository.git(&["init", "--initial-branch=main"])?;
+        for number in 0..sources {
+            repository.write(&source(number), &format!("A line of source file {number}.\n").repeat(75))?;
+        }
+        files.iter().try_for_each(|(name, text)| repository.write(name, text))?;
+        repository.git(&["add", "--all"])?;
+        repository.git(&["commit", "--quiet", "--message=Start"])?;
+        for pull in 1..=pulls {
+            repository.git(&["switch", "--create", &format!("change-{pull}"), "main"])?;
+            repository.write(&source(pull % sources), &format!("Changed by pull request {pull}.\n"))?;
+            repository.git(&["commit", "--all", "--message=Change a file"])?;
+            repository.git(&["update-ref", &format!("refs/pull/{pull}/head"), "HEAD"])?;
+        }
+        repository.git(&["switch", "main"])?;
+        // A forge serves from packs.
+        repository.git(&["repack", "-ad"])?;
+        Ok(repository)
+    }
+
+    pub fn address(&self) -> String {
+        self.folder.display().to_string()
+    }
+
+    fn write(&self, name: &str, text: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
+        Ok(std::fs::write(path, text)?)
+    }
+
+    fn git(&self, arguments: &[&str]) -> Result<()> {
+        let mut command = git(&self.folder, ["-c", "user.name=Ada", "-c", "user.email=ada@example.com"]);
+        succeed(command.env("GIT_CONFIG_GLOBAL", "/dev/null").args(arguments)).map(drop)
+    }
+}
+
+fn source(number: usize) -> String {
+    format!("src/{}/{number}.txt", number / FILES_IN_A_FOLDER)
+}

@@ -1,0 +1,111 @@
+//! jverify, with a home, settings and a jackin config of its own.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Result;
+use super::process::{Finished, docker, succeed, tidy};
+use super::scratch::Scratch;
+
+/// Whether jverify may warm bases and make spare copies after a command returns.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Background {
+    On,
+    Off,
+}
+
+pub struct Home<'a> {
+    scratch: &'a Scratch,
+    folder: PathBuf,
+    repository: String,
+    background: Background,
+}
+
+pub struct Run {
+    pub passed: bool,
+    pub seconds: f64,
+    /// The wall time less that of the tasks.
+    pub own_share: f64,
+    pub output: String,
+}
+
+impl<'a> Home<'a> {
+    pub fn new(scratch: &'a Scratch, repository: &str, background: Background) -> Result<Self> {
+        let folder = scratch.folder("jverify")?;
+        std::fs::create_dir(folder.join("jackin"))?;
+        std::fs::write(folder.join("settings.toml"), "")?;
+        Ok(Self { scratch, folder, repository: repository.into(), background })
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let program = std::env::var_os("JVERIFY_BIN").unwrap_or(env!("CARGO_BIN_EXE_jverify").into());
+        // Resolved here, because the command starts in another folder.
+        let mut command = Command::new(which::which(&program).unwrap_or(program.into()));
+        command.current_dir(&self.folder).args(["--repo", &self.repository]).args(arguments);
+        command.env("JVERIFY_HOME", self.data());
+        command.env("JVERIFY_CONFIG", self.folder.join("settings.toml"));
+        command.env("JACKIN_CONFIG_DIR", self.folder.join("jackin"));
+        match self.background {
+            Background::On => command.env_remove("CI"),
+            Background::Off => command.env("CI", "1"),
+        };
+        command
+    }
+
+    /// The wall time of a command that must succeed.
+    pub fn time(&self, arguments: &[&str]) -> Result<f64> {
+        Ok(succeed(&mut self.command(arguments))?.seconds)
+    }
+
+    /// `jverify run`, which must reach a verdict.
+    pub fn run(&self, arguments: &[&str]) -> Result<Run> {
+        let finished = Finished::of(self.command(&["run", "--json"]).args(arguments))?;
+        let report: Value = serde_json::from_str(&finished.stdout()).unwrap_or_default();
+        let (Some(verdict @ ("passed" | "failed")), Some(tasks)) =
+            (report["verdict"].as_str(), report["tasks"].as_array())
+        else {
+            return Err(finished.complaint("gave no verdict"));
+        };
+        let in_tasks: f64 = tasks.iter().filter_map(|task| task["seconds"].as_f64()).sum();
+        let seconds = finished.seconds;
+        Ok(Run { passed: verdict == "passed", seconds, own_share: seconds - in_tasks, output: finished.text() })
+    }
+
+    /// Waits for background work and for the disk, so that no sample pays for the one before it.
+    pub fn settle(&self) -> Result<()> {
+        while self.is_warming()? {
+            std::thread::sleep(Duration::from_millis(250));
+        }
+        rustix::fs::sync();
+        Ok(())
+    }
+
+    /// The id of this home's one running container.
+    pub fn container(&self) -> Result<String> {
+        let filter = format!("--filter=label=jverify.home={}", self.data().display());
+        let listed = succeed(&mut docker(["ps", "--quiet", &filter]))?;
+        match listed.stdout().lines().collect::<Vec<_>>()[..] {
+            [id] => Ok(id.into()),
+            _ => Err(listed.complaint("did not list exactly one container")),
+        }
+    }
+
+    fn is_warming(&self) -> Result<bool> {
+        let status: Value = serde_json::from_str(&succeed(&mut self.command(&["status", "--json"]))?.stdout())?;
+        Ok(status["repositories"].as_array().into_iter().flatten().any(|repository| repository["warming"] == true))
+    }
+
+    fn data(&self) -> PathBuf {
+        self.folder.join("home")
+    }
+}
+
+impl Drop for Home<'_> {
+    fn drop(&mut self) {
+        tidy(&mut self.command(&["clean", "--all", "--caches", "--force"]));
+        self.scratch.remove(&self.folder);
+    }
+}
