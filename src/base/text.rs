@@ -59,7 +59,9 @@ pub fn size(bytes: u64) -> String {
 pub fn suggest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     let lowered = unknown.to_lowercase();
-    let scored = known.iter().map(|name| (strsim::jaro_winkler(&lowered, name), name));
+    let likeness =
+        |name| strsim::jaro_winkler(&lowered, name).max(strsim::normalized_damerau_levenshtein(&lowered, name) + 0.05);
+    let scored = known.iter().map(|name| (likeness(name), name));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((likeness, name)) if likeness > 0.7 => format!("did you mean `{name}`?"),
         _ => format!("choose from: {}", known.join(", ")),

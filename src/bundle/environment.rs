@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::layout::{CONFIG, HOME, STATE, WORKSPACE};
-use super::{Bundle, ConfigSources, Revision, config_copy};
+use super::{Bundle, ConfigSources, Revision, config_copy, tool_homes};
 use crate::recipe::{Recipe, Task};
 use crate::sandbox::Image;
 use crate::settings::Choices;
@@ -31,6 +31,14 @@ impl Environment<'_> {
         let of_image = |name: &str| self.image.env.get(name).map(String::as_str);
 
         set("LANG", of_image("LANG").unwrap_or("C.UTF-8"));
+        let tool_homes = tool_homes::of(self.image);
+        for home in &tool_homes {
+            set(home.variable, &home.folder);
+            if home.variable == "RUSTUP_HOME" {
+                // A component of the image's own toolchain is unpacked here, and moved to another file system.
+                set("RUSTUP_PERMIT_COPY_RENAME", "1");
+            }
+        }
         self.terminal.iter().for_each(|(name, value)| set(name, value));
         let written = self.recipe.env.iter().chain(task.iter().flat_map(|task| task.env.iter()));
         written.for_each(|(name, value)| set(name, value));
@@ -51,9 +59,17 @@ impl Environment<'_> {
             self.recipe.bin.iter().chain(&self.recipe.path).map(|folder| folder.under(WORKSPACE)).collect();
         // A build may well need the image's copy of the very program that it builds.
         path.extend(self.bundle.unbuilt_programs().filter(|_| task.is_none_or(|task| !task.build && !task.once)));
+        let installs = tool_homes.iter().filter(|home| matches!(home.variable, "CARGO_HOME" | "GOPATH"));
+        path.extend(installs.map(|home| format!("{}/bin", home.folder)));
         path.push(of_image("PATH").unwrap_or(USUAL_PATH).into());
         set("PATH", &path.join(":"));
 
+        // Go would replay a test's result, blind to the files that its subprocesses read.
+        let go_flags =
+            variables.entry("GOFLAGS".into()).or_insert_with(|| of_image("GOFLAGS").unwrap_or_default().into());
+        if !go_flags.contains("-count") {
+            *go_flags = format!("{go_flags} -count=1").trim_start().into();
+        }
         variables.into_iter().map(|(name, value)| format!("{name}={value}")).collect()
     }
 }

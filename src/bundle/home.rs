@@ -109,8 +109,11 @@ impl Home {
         disk::children(&self.root.join("trash")).is_ok_and(|items| !items.is_empty())
     }
 
-    pub fn empty_trash(&self) -> Result<()> {
-        Ok(disk::children(&self.root.join("trash"))?.par_iter().try_for_each(|item| disk::remove(item))?)
+    /// One process at a time does it, since two would only slow each other.
+    pub async fn empty_trash(&self) -> Result<()> {
+        let _emptying = Lock::exclusive(&self.root.join("locks/trash")).await?;
+        let trash = self.root.join("trash");
+        disk::blocking(move || Ok(disk::children(&trash)?.par_iter().try_for_each(|item| disk::remove(item))?)).await
     }
 }
 
@@ -159,9 +162,9 @@ impl Repository {
         self.dir().join("submodules")
     }
 
-    /// The folders of its own mirror and of its submodules'.
-    pub fn mirrors(&self) -> [PathBuf; 2] {
-        [self.dir().join("mirror.git"), self.submodule_mirrors()]
+    /// The disk that its own mirror and its submodules' take.
+    pub fn mirror_bytes(&self) -> u64 {
+        disk::size(&self.dir().join("mirror.git")) + disk::size(&self.submodule_mirrors())
     }
 
     /// What the remote last said of a pull request, with or without a bundle.

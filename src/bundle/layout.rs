@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::SystemTime;
 
 use super::{Placement, Repository};
-use crate::base::{Result, digest, disk};
+use crate::base::{Result, digest};
 use crate::git::Checkout;
 use crate::sandbox::{ContainerSpec, Image, Mount};
 use crate::settings::{Limits, Network};
@@ -22,12 +22,15 @@ pub(super) const CONTROL: &str = "/jverify/control";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
     Pull(u64),
+    /// Where the next warm base is built.
+    Warm,
 }
 
 impl Slot {
     pub fn number(self) -> Option<u64> {
         match self {
             Self::Pull(number) => Some(number),
+            Self::Warm => None,
         }
     }
 
@@ -35,6 +38,7 @@ impl Slot {
     pub fn title(self) -> String {
         match self {
             Self::Pull(number) => format!("PR {number}"),
+            Self::Warm => "the warm base".into(),
         }
     }
 }
@@ -43,6 +47,7 @@ impl fmt::Display for Slot {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pull(number) => write!(formatter, "pr-{number}"),
+            Self::Warm => formatter.write_str("warm"),
         }
     }
 }
@@ -51,7 +56,10 @@ impl FromStr for Slot {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        text.strip_prefix("pr-").and_then(|number| number.parse().ok()).map(Self::Pull).ok_or(())
+        match text {
+            "warm" => Ok(Self::Warm),
+            _ => text.strip_prefix("pr-").and_then(|number| number.parse().ok()).map(Self::Pull).ok_or(()),
+        }
     }
 }
 
@@ -162,7 +170,9 @@ impl Bundle {
             .unwrap_or(SystemTime::UNIX_EPOCH)
     }
 
-    pub fn size(&self) -> u64 {
-        disk::size(&self.dir)
+    /// Its container must be gone, and its edits saved.
+    pub fn discard(&self) -> Result<()> {
+        self.repository.home.discard(&self.dir)?;
+        self.repository.mirror.unpin(&self.slot.to_string())
     }
 }

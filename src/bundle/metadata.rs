@@ -52,6 +52,7 @@ pub struct Placement {
     /// The secrets that the config copy lacks, by name.
     pub withheld: Vec<String>,
     pub cache: Cache,
+    pub origin: Origin,
     pub image_id: String,
     pub image_name: String,
     pub recipe_digest: String,
@@ -60,6 +61,19 @@ pub struct Placement {
     pub object_folders: Vec<PathBuf>,
     /// Submodules and LFS files that could not be had.
     pub missing: Vec<String>,
+}
+
+/// Where a checkout's caches came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Cold,
+    /// From the bundle's own earlier head.
+    Kept,
+    Warm {
+        commit: String,
+        differing_files: usize,
+    },
 }
 
 /// What runs have done in a bundle.

@@ -1,14 +1,17 @@
 //! The move: the one operation that brings a checkout to a head.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::config_copy::ConfigCopy;
+use tokio_util::sync::CancellationToken;
+
 use super::layout::{WORKSPACE, object_mounts};
 use super::prune::Prune;
-use super::{Bundle, ConfigSources, Gate, Metadata, Placement, Revision};
-use crate::base::{Narrator, Result, digest, disk};
-use crate::git::{Contents, SandboxGit, Sources};
+use super::stale::{self, Change};
+use super::warming::Choice;
+use super::{Bundle, ConfigSources, Gate, Metadata, Origin, Placement, Revision, Slot, WarmBase, warm};
+use crate::base::disk::{self, Lock};
+use crate::base::{Error, Narrator, Result, digest, text};
+use crate::git::{Contents, SandboxGit, Sources, Tree};
 use crate::recipe::Recipe;
 use crate::sandbox::{Engine, Image};
 use crate::settings::Cache;
@@ -45,21 +48,51 @@ impl Destination<'_> {
     }
 }
 
+/// What a move needs of its caller.
+pub struct Mover<'a> {
+    pub gate: &'a Gate,
+    pub engine: &'a Engine,
+    pub narrator: &'a Narrator,
+    pub cancel: &'a CancellationToken,
+}
+
+/// What the checkout holds as the move begins.
+struct Start<'a> {
+    origin: Origin,
+    /// The recipe that its caches were built by.
+    recipe_digest: Option<String>,
+    /// The paths at which it differs from its index.
+    edited: Vec<&'a Path>,
+    /// A warm base that has yet to be copied.
+    to_copy: Option<(Box<WarmBase>, Lock)>,
+}
+
+impl Start<'_> {
+    fn cold() -> Self {
+        Self { origin: Origin::Cold, recipe_digest: None, edited: Vec::new(), to_copy: None }
+    }
+}
+
 impl Bundle {
     /// Moves the bundle from where `before` says it is, and stores `next` with the new placement.
+    /// `may_start` is called as soon as a container can safely start beside the rest of the move, if it can.
     pub async fn relocate(
         &self,
-        gate: &Gate,
-        engine: &Engine,
+        mover: &Mover<'_>,
         before: Option<&Metadata>,
         next: &mut Metadata,
         to: &Destination<'_>,
-        narrator: &Narrator,
+        may_start: impl FnOnce(&Placement),
     ) -> Result<Placement> {
+        let Mover { gate, engine, narrator, .. } = *mover;
         // All that can fail for outside reasons comes before the first deletion.
         let authority = if to.trusted { &to.revision.head } else { &to.revision.base_tip };
         let sources = Sources { authority, submodule_mirrors: &self.repository.submodule_mirrors(), narrator };
-        let contents = Contents::gather(&self.repository.mirror, &to.revision.head, &sources).await?;
+        let contents = mover
+            .cancel
+            .run_until_cancelled(Contents::gather(&self.repository.mirror, &to.revision.head, &sources))
+            .await;
+        let contents = contents.ok_or_else(Error::interrupted)??;
         let config = to.config.read()?;
 
         engine.remove(&self.container_name()).await?;
@@ -71,6 +104,15 @@ impl Bundle {
         self.checkout().unsettle()?;
         self.repository.mirror.pin(&self.slot.to_string(), &to.revision.head)?;
 
+        let start = match previous.filter(|previous| to.can_keep_caches_of(previous)) {
+            Some(previous) => Start {
+                origin: Origin::Kept,
+                recipe_digest: Some(previous.recipe_digest.clone()),
+                edited,
+                to_copy: None,
+            },
+            None => self.start_anew(to, narrator).await?,
+        };
         let placement = Placement {
             token: digest::random(16),
             trusted: to.trusted,
@@ -78,6 +120,7 @@ impl Bundle {
             config_digest: to.config.digest(),
             withheld: config.found.withheld.clone(),
             cache: to.cache,
+            origin: start.origin.clone(),
             image_id: to.image.id.clone(),
             image_name: to.image.name.clone(),
             recipe_digest: to.recipe.digest.clone(),
@@ -85,11 +128,16 @@ impl Bundle {
             object_folders: contents.object_folders(),
             missing: contents.missing.clone(),
         };
-        if !previous.is_some_and(|previous| to.can_keep_caches_of(previous)) {
-            self.forget_builds(to)?;
-        }
         self.create_mounts(&placement)?;
-        narrator.step("checking out", self.arrive(contents, &config, &edited, to)).await?;
+        // An image that the PR chose could plant links while the host writes here. A warm base's is the base branch's.
+        if matches!(start.origin, Origin::Warm { .. }) {
+            may_start(&placement);
+        }
+        if let Some((base, _kept)) = &start.to_copy {
+            narrator.step("copying the warm base", base.copy_to(&self.dir, mover.cancel)).await?;
+        }
+        narrator.step("checking out", self.arrive(contents, &start, to, narrator)).await?;
+        config.write(self)?;
 
         self.checkout().settle()?;
         next.placement = Some(placement.clone());
@@ -97,12 +145,28 @@ impl Bundle {
         Ok(placement)
     }
 
-    fn forget_builds(&self, to: &Destination<'_>) -> Result<()> {
-        let checkout = self.checkout();
-        self.stand_in_for(self.remove_programs(&to.recipe.bin, &Default::default())?)?;
-        [checkout.work_tree, checkout.git_dir, self.home()]
-            .iter()
-            .try_for_each(|folder| self.repository.home.discard(folder))
+    /// Drops all that was built here, and takes a warm base in its place where one fits.
+    async fn start_anew(&self, to: &Destination<'_>, narrator: &Narrator) -> Result<Start<'static>> {
+        self.stand_in_for(self.remove_programs(&to.recipe.bin, &Tree::default())?)?;
+        warm::PARTS.iter().try_for_each(|part| self.repository.home.discard(&self.dir.join(part)))?;
+        if to.cache == Cache::Fresh {
+            return Ok(Start::cold());
+        }
+        match self.repository.choose_warm_base(&to.revision.head, to.image).await? {
+            Choice::Nearest { base, differing_files } => {
+                let Some(kept) = base.keep().await? else { return Ok(Start::cold()) };
+                Ok(Start {
+                    origin: Origin::Warm { commit: base.about.commit.clone(), differing_files },
+                    recipe_digest: Some(base.about.recipe_digest.clone()),
+                    edited: Vec::new(),
+                    to_copy: (!base.take_spare(&self.dir)?).then_some((base, kept)),
+                })
+            }
+            Choice::Cold(why) => {
+                why.filter(|_| self.slot != Slot::Warm).inspect(|why| narrator.note(format!("building cold: {why}")));
+                Ok(Start::cold())
+            }
+        }
     }
 
     /// Makes each folder that the container mounts. From here on, none of them is replaced.
@@ -112,6 +176,7 @@ impl Bundle {
             disk::empty(&folder)?;
         }
         fs_err::create_dir_all(self.home())?;
+        disk::restore_access(&self.checkout().work_tree)?;
         fs_err::create_dir_all(self.checkout().work_tree.join(".git"))?;
         fs_err::write(self.control_file(&placement.token).0, "")?;
         self.beat()
@@ -120,32 +185,56 @@ impl Bundle {
     async fn arrive(
         &self,
         mut contents: Contents,
-        config: &ConfigCopy,
-        edited: &[&Path],
+        start: &Start<'_>,
         to: &Destination<'_>,
+        narrator: &Narrator,
     ) -> Result<()> {
         let checkout = self.checkout();
         let old = checkout.begin(&contents).await?;
         checkout.take_in_large_files(&mut contents).await?;
-        let new = &contents.files;
-
-        self.stand_in_for(self.remove_programs(&to.recipe.bin, new)?)?;
-        let never_caches: HashSet<_> =
-            old.folders().into_iter().chain(edited.iter().flat_map(|path| path.ancestors())).collect();
-        let (home, root, folders) = (&self.repository.home, &checkout.work_tree, &new.folders());
-        Prune { home, root, files: new, folders, never_caches: &never_caches, listed: &to.recipe.cache }.run()?;
-
-        // Attributes decide how every other file is written.
-        if old.differences(new).any(|path| path.ends_with(".gitattributes")) {
-            disk::remove(&checkout.index())?;
+        let mut caches = vec![self.home()];
+        if start.origin != Origin::Cold {
+            caches.extend(self.clear_the_way(&old, &contents.files, start, to, narrator).await?);
         }
         checkout.reset(&contents).await?;
+        stale::forget_build_scripts(&checkout.work_tree, &contents.files, &caches)?;
 
         let object_mounts = &object_mounts(contents.object_folders().len());
         let base = (to.revision.base.as_str(), to.revision.base_tip.as_str());
         SandboxGit { dir: &self.sandbox_git(), workspace: WORKSPACE, object_mounts, base }
             .write(&checkout, &contents)
-            .await?;
-        config.write(self)
+            .await
+    }
+
+    /// Removes all of the old checkout that could change the verdict on `new`, and gives the caches that stay.
+    async fn clear_the_way(
+        &self,
+        old: &Tree,
+        new: &Tree,
+        start: &Start<'_>,
+        to: &Destination<'_>,
+        narrator: &Narrator,
+    ) -> Result<Vec<PathBuf>> {
+        let (checkout, home, listed) = (self.checkout(), &self.repository.home, &to.recipe.cache);
+        let root = &checkout.work_tree;
+        self.stand_in_for(self.remove_programs(&to.recipe.bin, new)?)?;
+        let never_caches =
+            &old.folders().into_iter().chain(start.edited.iter().flat_map(|path| path.ancestors())).collect();
+        let caches = Prune { home, root, files: new, folders: &new.folders(), never_caches, listed }.run()?;
+
+        let change = Change::between(old, new, &start.edited);
+        let recipe_changed =
+            (start.recipe_digest.as_ref() != Some(&to.recipe.digest)).then(|| "the recipe changed".into());
+        let present: Vec<_> = listed.iter().filter(|cache| caches.contains(&root.join(cache.as_path()))).collect();
+        if let Some(why) = change.spoils_listed_caches().or(recipe_changed).filter(|_| !present.is_empty()) {
+            present.iter().try_for_each(|cache| home.discard(&root.join(cache.as_path())))?;
+            let names: Vec<_> = present.iter().map(|cache| cache.as_str()).collect();
+            narrator.note(format!("dropped the cache in {}, since {why}", text::list(&names)));
+        }
+        match change.touches_everything() {
+            true => disk::remove(&checkout.index())?,
+            false => checkout.forget(&change.twins()).await?,
+        }
+        Ok(caches)
     }
 }

@@ -22,7 +22,7 @@ impl Bundle {
         let mut names = BTreeSet::new();
         for relative in bin {
             let Some(folder) = disk::real_folder(&self.checkout().work_tree, relative.as_path()) else { continue };
-            fs_err::set_permissions(&folder, Permissions::from_mode(0o755))?;
+            disk::restore_access(&folder)?;
             for entry in fs_err::read_dir(&folder)? {
                 let (entry, metadata) = entry.and_then(|entry| entry.metadata().map(|metadata| (entry, metadata)))?;
                 let is_program = !metadata.is_dir() && metadata.permissions().mode() & 0o111 != 0;

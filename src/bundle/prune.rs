@@ -1,8 +1,6 @@
 //! Deletes from a checkout all that the next head does not track, except its cache folders.
 
 use std::collections::HashSet;
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -35,9 +33,7 @@ impl Prune<'_> {
 
     fn folder(&self, relative: &Path) -> Result<Vec<PathBuf>> {
         let folder = self.root.join(relative);
-        if fs_err::symlink_metadata(&folder)?.permissions().mode() & 0o700 != 0o700 {
-            fs_err::set_permissions(&folder, Permissions::from_mode(0o755))?;
-        }
+        disk::restore_access(&folder)?;
         let mut subfolders = Vec::new();
         for entry in fs_err::read_dir(&folder)? {
             let (entry, kind) = entry.and_then(|entry| entry.file_type().map(|kind| (entry, kind)))?;

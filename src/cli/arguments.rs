@@ -38,15 +38,9 @@ impl Pull {
     }
 }
 
+// The settings that a warm base has too.
 #[derive(Args)]
-#[command(next_help_heading = "Settings (remembered for the PR; '' takes one back)")]
-pub struct BundleSettings {
-    /// What the PR sees of your jackin config
-    #[arg(long, value_name = "PROFILE")]
-    config: Option<ConfigProfile>,
-    /// Whether build output is reused
-    #[arg(long)]
-    cache: Option<Cache>,
+pub struct BuildSettings {
     /// What the sandbox can reach
     #[arg(long)]
     network: Option<Network>,
@@ -56,9 +50,31 @@ pub struct BundleSettings {
     /// A recipe to use in place of the repository's
     #[arg(long, value_name = "FILE")]
     recipe: Option<std::ffi::OsString>,
-    /// The branch that the PR goes into [default: the remote's default branch]
+    /// The base branch [default: the remote's default branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
+}
+
+impl BuildSettings {
+    pub fn choices(self) -> Choices {
+        let Self { network, image, recipe, base } = self;
+        // It is remembered, and the next command may start in another folder.
+        let recipe = recipe.map(|path| std::path::absolute(&path).unwrap_or_else(|_| PathBuf::from(path)));
+        Choices { network, image, recipe, base, ..Choices::default() }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Settings (remembered for the PR; '' takes one back)")]
+pub struct BundleSettings {
+    /// What the PR sees of your jackin config
+    #[arg(long, value_name = "PROFILE")]
+    config: Option<ConfigProfile>,
+    /// Whether build output is reused
+    #[arg(long)]
+    cache: Option<Cache>,
+    #[command(flatten)]
+    build: BuildSettings,
     /// A companion role, given to tasks as JVERIFY_ROLE
     #[arg(long)]
     role: Option<String>,
@@ -72,14 +88,8 @@ pub struct BundleSettings {
 
 impl BundleSettings {
     pub fn request(self, no_refresh: bool) -> Request {
-        let Self { config, cache, network, image, recipe, base, role, role_branch, trust } = self;
-        // It is remembered, and the next command may start in another folder.
-        let recipe = recipe.map(|path| std::path::absolute(&path).unwrap_or_else(|_| PathBuf::from(path)));
-        Request {
-            choices: Choices { config, cache, network, role, role_branch, image, recipe, base },
-            trust,
-            no_refresh,
-        }
+        let Self { config, cache, build, role, role_branch, trust } = self;
+        Request { choices: Choices { config, cache, role, role_branch, ..build.choices() }, trust, no_refresh }
     }
 }
 

@@ -54,11 +54,13 @@ pub fn fail(error: &Error, json: bool, run_id: Option<&str>) -> Exit {
 pub fn print_error(error: &Error) -> Exit {
     let mut lines = vec![format!("{} {}", style("error:").for_stderr().red().bold(), text::printable(&error.message))];
     lines.extend(error.detail.as_deref().map(text::printable_lines));
-    lines.extend(
-        error.hint.iter().map(|hint| format!("{} {}", style("hint:").for_stderr().cyan(), text::printable(hint))),
-    );
-    let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
+    narrate(&lines.join("\n"));
+    error.hint.as_deref().into_iter().for_each(print_hint);
     error.kind.into()
+}
+
+pub fn print_hint(hint: &str) {
+    narrate(&format!("{} {}", style("hint:").for_stderr().cyan(), text::printable(hint)));
 }
 
 /// Prints `document`, with what went wrong as its `error`.
@@ -73,6 +75,11 @@ pub fn print_json(document: &impl Serialize, error: Option<&Error>) {
     let error =
         error.map(|error| serde_json::json!({ "message": error.message, "detail": error.detail, "hint": error.hint }));
     print(&serde_json::to_string_pretty(&WithError { document, error }).expect("a report is always valid JSON"));
+}
+
+/// Prints a line of narration, once the session's own are out.
+pub fn narrate(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
 }
 
 /// Prints a line of data. A reader that has left is no error.

@@ -1,6 +1,7 @@
 //! The command line. It alone knows of stdio, signals and exit codes, and it holds no rules.
 
 mod arguments;
+mod background;
 mod commands;
 mod exit;
 mod front;
@@ -41,6 +42,9 @@ enum Command {
     Logs(commands::logs::Logs),
     Path(commands::path::Path),
     Clean(commands::clean::Clean),
+    Warm(commands::warm::Warm),
+    #[command(hide = true)]
+    Background(background::Background),
 }
 
 pub fn main() -> ExitCode {
@@ -72,7 +76,10 @@ async fn dispatch(command: Command, global: &arguments::Global) -> Result<Exit> 
         Command::Logs(logs) => logs.execute(context, global).await,
         Command::Path(path) => path.execute(context, global).await,
         Command::Clean(clean) => clean.execute(context, global).await,
+        Command::Warm(warm) => warm.execute(context, global).await,
+        Command::Background(work) => return work.execute(context, global).await,
     };
-    context.home.empty_trash()?;
+    // What cannot be freed now is tried again after the next command.
+    let _ = background::empty_trash(context).await;
     exit
 }

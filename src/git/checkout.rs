@@ -36,12 +36,23 @@ impl Checkout {
         Ok(disk::write(&self.git_dir.join("settled"), "")?)
     }
 
-    /// Readies the git folder for `contents`, keeping only its index, and returns the files that this lists.
-    pub async fn begin(&self, contents: &Contents) -> Result<Tree> {
-        disk::children(&self.git_dir)?
+    pub fn keep_only_index(&self) -> Result<()> {
+        Ok(disk::children(&self.git_dir)?
             .iter()
             .filter(|path| **path != self.index())
-            .try_for_each(|path| disk::remove(path))?;
+            .try_for_each(|path| disk::remove(path))?)
+    }
+
+    /// After a copy every inode is new, and a reset would write every file again. This reads each one, and
+    /// vouches in the index for those that are still what it says.
+    pub async fn recognize_copies(&self) -> Result<()> {
+        create_git_dir(&self.git_dir, "ref: refs/heads/none", "")?;
+        self.git().args(["update-index", "-q", "--refresh"]).run().await
+    }
+
+    /// Readies the git folder for `contents`, keeping only its index, and returns the files that this lists.
+    pub async fn begin(&self, contents: &Contents) -> Result<Tree> {
+        self.keep_only_index()?;
         let config =
             "\tcompression = 0\n[checkout]\n\tworkers = 0\n[user]\n\tname = jverify\n\temail = jverify@localhost\n";
         create_git_dir(&self.git_dir, &contents.commit, config)?;
@@ -68,7 +79,7 @@ impl Checkout {
     }
 
     /// Makes the next reset write these files anew, whether they differ or not.
-    pub async fn forget(&self, files: &[&Path]) -> Result<()> {
+    pub async fn forget(&self, files: &[PathBuf]) -> Result<()> {
         if files.is_empty() {
             return Ok(());
         }

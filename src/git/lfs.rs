@@ -30,7 +30,7 @@ pub(super) async fn gather(
                     why = error
                         .detail
                         .as_deref()
-                        .and_then(|detail| detail.lines().last())
+                        .and_then(|detail| detail.lines().rev().nth(1).or(Some(detail)))
                         .unwrap_or(&error.message)
                         .into();
                 }
@@ -67,7 +67,7 @@ async fn pointers(mirror: &Mirror, commit: &str, tree: &Tree) -> Result<Found> {
 
 async fn fetch(mirror: &Mirror, commit: &str, authority: &str, narrator: &Narrator) -> Result<()> {
     // The mirror's HEAD is unborn, so git-lfs finds no `.lfsconfig` but the one that is passed here.
-    let mut git = mirror.git_as_operator().config("lfs.storage", mirror.dir.join("lfs").display());
+    let mut git = mirror.git_as_operator().config("lfs.storage", "lfs");
     if let Some((key, url)) =
         mirror.config_file(authority, ".lfsconfig").await?.iter().rfind(|(key, _)| key == "lfs.url")
     {

@@ -98,19 +98,44 @@ impl Mirror {
     /// Fetches a branch, the head of a pull request if one is given, and the tags that point into them.
     pub async fn fetch(&self, pull: Option<u64>, base: &str, narrator: &Narrator) -> Result<Tips> {
         let _lock = self.lock().await?;
-        let is_first_fill = !self.dir.join("refs/bases").exists() && !self.dir.join("packed-refs").exists();
-        if let (Some((clone, name)), Identity::Hosted { .. }, true) =
-            (&self.remote.lender, &self.remote.identity, is_first_fill)
-        {
-            let refspec = format!("+refs/remotes/{name}/*:refs/borrowed/*");
-            let borrow =
-                fetching(self.git()).narrated(narrator).args(["--no-tags", "--"]).args([clone]).args([refspec]);
-            // Borrowing only saves a download.
-            let _ = borrow.run().await;
+        if !self.dir.join("refs/bases").exists() {
+            // This only saves time.
+            let _ = self.borrow(narrator).await;
         }
         let head = pull.map(|number| format!("+{0}:{0}", pull_ref(number)));
         self.fetch_locked(head.into_iter().chain([format!("+refs/heads/{base}:{}", base_ref(base))]), narrator).await?;
         self.tips(pull, base).await
+    }
+
+    /// Fills a new mirror from what is on this machine already.
+    async fn borrow(&self, narrator: &Narrator) -> Result<()> {
+        match (&self.remote.identity, &self.remote.lender) {
+            // All that a bare repository holds is what it serves, and git would take far longer to pack it anew.
+            (Identity::Local(path), _) if path.join("HEAD").is_file() && !path.join("index").exists() => {
+                let (packs, own) = (disk::children(&path.join("objects/pack"))?, self.objects().join("pack"));
+                fs_err::create_dir_all(&own)?;
+                for index in packs.iter().filter(|file| file.extension().is_some_and(|it| it == "idx")) {
+                    // git ignores a pack until it has its index.
+                    for file in [index.with_extension("pack"), index.clone()] {
+                        disk::remove(&own.join("draft"))?;
+                        fs_err::copy(&file, own.join("draft"))?;
+                        fs_err::rename(own.join("draft"), own.join(file.file_name().unwrap_or_default()))?;
+                    }
+                }
+                Ok(())
+            }
+            (Identity::Hosted { .. }, Some((clone, name))) => {
+                let refspec = format!("+refs/remotes/{name}/*:refs/borrowed/*");
+                fetching(self.git())
+                    .narrated(narrator)
+                    .args(["--no-tags", "--"])
+                    .args([clone])
+                    .args([refspec])
+                    .run()
+                    .await
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) async fn fetch_locked(

@@ -51,7 +51,7 @@ pub struct ContainerSpec {
 
 impl ContainerSpec {
     fn digest(&self) -> String {
-        let Limits { memory, processes, idle, timeout: _ } = self.limits;
+        let Limits { memory, processes, idle, .. } = self.limits;
         digest::of([format!("{:?}", (&self.image.id, &self.mounts, self.network, memory, processes, idle))])
     }
 }
@@ -133,6 +133,8 @@ impl Engine {
             pids_limit: Some(spec.limits.processes.into()),
             memory,
             memory_swap: memory,
+            // The least weight, which counts only while something else wants the processor.
+            cpu_shares: spec.limits.in_background.then_some(2),
             shm_size: Some(1 << 30),
             // Under a remapped namespace, no uid inside would be the operator's.
             userns_mode: has_security_option(&info, "userns").then(|| "host".into()),

@@ -110,7 +110,7 @@ impl Container {
     }
 
     /// Runs one of jverify's own scripts, in the image's own environment, and gives its exit code.
-    pub(super) async fn script(&self, script_and_arguments: &[&str]) -> Result<i64> {
+    pub async fn script(&self, script_and_arguments: &[&str]) -> Result<i64> {
         let mut process =
             self.exec(ExecConfig { cmd: Some(shell(script_and_arguments)), ..Default::default() }).await?;
         while process.next().await?.is_some() {}

@@ -18,6 +18,7 @@ use crate::recipe::VariableName;
 struct Table {
     version: Option<Spanned<i64>>,
     logs: Option<ByteSize>,
+    disk: Option<ByteSize>,
     repo: BTreeMap<Spanned<String>, Table>,
 
     config: Option<ConfigProfile>,
@@ -33,6 +34,7 @@ struct Table {
     secrets: Option<Secrets>,
     config_dirs: Option<BTreeMap<VariableName, PathBuf>>,
 
+    warm: Option<bool>,
     limits: WrittenLimits,
     build_args: Option<BTreeMap<String, String>>,
 }
@@ -73,6 +75,11 @@ impl Settings {
         self.global.logs.unwrap_or(ByteSize::mb(500)).0
     }
 
+    /// The most that bundles, warm bases and mirrors together should take, where the operator has said.
+    pub fn disk_budget(&self) -> Option<u64> {
+        self.global.disk.map(|size| size.0)
+    }
+
     /// `is_this` says whether the name of a `[repo."…"]` table means the repository in question.
     pub fn for_repository(&self, is_this: impl Fn(&str) -> bool) -> RepositorySettings {
         let global = &self.global;
@@ -94,7 +101,9 @@ impl Settings {
                 processes: setting!(limits.processes).map_or(8_192, Into::into),
                 timeout: setting!(limits.timeout).unwrap_or(Duration::from_hours(2)),
                 idle: setting!(limits.idle).unwrap_or(Duration::from_mins(30)),
+                in_background: false,
             },
+            warm: setting!(warm).unwrap_or(true),
             build_args: setting!(build_args).unwrap_or_default(),
         }
     }
@@ -118,8 +127,12 @@ fn parse(document: &Document) -> Result<Table> {
     let global: Table = document.parse()?;
     document.check_version(global.version.as_ref())?;
     for (name, table) in &global.repo {
-        let global_only =
-            [("version", table.version.is_some()), ("logs", table.logs.is_some()), ("repo", !table.repo.is_empty())];
+        let global_only = [
+            ("version", table.version.is_some()),
+            ("logs", table.logs.is_some()),
+            ("disk", table.disk.is_some()),
+            ("repo", !table.repo.is_empty()),
+        ];
         if let Some((key, _)) = global_only.iter().find(|(_, is_set)| *is_set) {
             let error = document.error(name.span(), format!("`{key}` cannot be set for one repository"));
             return Err(error.hint("move it above the file's first table"));

@@ -19,6 +19,8 @@ pub struct RepositorySettings {
     pub defaults: Choices,
     pub grants: Grants,
     pub limits: Limits,
+    /// Whether runs may start warming in the background.
+    pub warm: bool,
     pub build_args: BTreeMap<String, String>,
 }
 
@@ -65,4 +67,6 @@ pub struct Limits {
     pub timeout: Duration,
     /// How long an unused container stays up.
     pub idle: Duration,
+    /// Whether the container gives way to all other work.
+    pub in_background: bool,
 }

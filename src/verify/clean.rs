@@ -1,11 +1,12 @@
 //! Removes sandboxes and bundles, after saving their edits.
 
+use futures::future::try_join_all;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
 use super::Session;
-use crate::base::{Error, ErrorKind, Result, disk};
-use crate::bundle::{Attached, Bundle, Repository};
+use crate::base::{Error, ErrorKind, Result};
+use crate::bundle::{Attached, Bundle, Repository, Slot};
 use crate::sandbox::Engine;
 
 /// Removing a container is mostly waiting.
@@ -45,16 +46,22 @@ pub struct Removed {
 pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<CleanReport> {
     let home = &session.context.home;
     let repositories = request.repositories.clone().map_or_else(|| home.repositories(), Ok)?;
-    // Where nothing was ever started, there is nothing to ask an engine about.
-    let engine = if request.dry_run || !Engine::was_used(home.root()) { None } else { Some(session.engine().await?) };
+    let engine = match session.engine().await {
+        // A home that knows of no container can be cleaned with no engine.
+        Err(_) if request.dry_run || !Engine::was_used(home.root()) => None,
+        engine => Some(engine?),
+    };
+    let stopping = repositories.iter().filter(|_| request.caches && !request.dry_run).map(Repository::stop_warming);
+    let _stopped = session.interruptible(session.narrator.step("ending the warm", try_join_all(stopping))).await?;
     let mut bundles = candidates(session, request, &repositories, engine.as_ref()).await?;
     if request.merged {
         bundles = only_merged(session, bundles).await?;
     }
 
     let mut report = CleanReport { dry_run: request.dry_run, ..CleanReport::default() };
-    let removals =
-        stream::iter(&bundles).map(async |bundle| (bundle, remove(session, bundle, engine.as_ref(), request).await));
+    let sparing = if request.force { &[][..] } else { &[Attached::Shell] };
+    let removal = Removal { engine: engine.as_ref(), sparing, dry_run: request.dry_run };
+    let removals = stream::iter(&bundles).map(async |bundle| (bundle, removal.of(session, bundle).await));
     let removals: Vec<_> = session.narrator.step("removing bundles", removals.buffered(AT_ONCE).collect()).await;
     let mut gone = Vec::new();
     for (bundle, outcome) in removals {
@@ -63,6 +70,9 @@ pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<Clea
                 gone.push(&bundle.dir);
                 report.add(&bundle.repository, bundle.slot.number(), bytes);
             }
+            Err(error) if error.kind == ErrorKind::Busy && bundle.slot == Slot::Warm => {
+                session.narrator.note("a warm base is being built; `jverify clean --caches` ends that");
+            }
             Err(error) if error.kind == ErrorKind::Busy && request.named.is_empty() => {
                 session.narrator.note(format!("kept: {}", error.message))
             }
@@ -70,17 +80,10 @@ pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<Clea
         }
     }
     for repository in repositories.iter().filter(|repository| request.caches && repository.dir().exists()) {
-        let is_empty = repository.bundles()?.iter().all(|bundle| gone.contains(&&bundle.dir));
-        let Some(_vacant) = repository.try_vacate()?.filter(|_| is_empty) else {
-            session.narrator.note(format!("kept the mirror of {}, which is in use", repository.name()));
-            continue;
-        };
-        report.add(repository, None, repository.mirrors().iter().map(|mirror| disk::size(mirror)).sum());
-        if !request.dry_run {
-            home.discard(&repository.dir())?;
-        }
+        let has_bundles = repository.bundles()?.iter().any(|bundle| !gone.contains(&&bundle.dir));
+        report.add(repository, None, remove_caches(session, repository, has_bundles, request.dry_run)?);
     }
-    if let Some(engine) = engine {
+    if let Some(engine) = engine.filter(|_| !request.dry_run) {
         engine.tidy().await?;
         if request.caches && home.repositories()?.is_empty() {
             engine.remove_built_images().await?;
@@ -137,28 +140,52 @@ async fn only_merged(session: &Session<'_>, bundles: Vec<Bundle>) -> Result<Vec<
     Ok(merged)
 }
 
-/// Gives the disk that the bundle took.
-pub(super) async fn remove(
-    session: &Session<'_>,
-    bundle: &Bundle,
-    engine: Option<&Engine>,
-    request: &CleanRequest,
-) -> Result<u64> {
-    let _hold = bundle.hold("clean").await?;
-    let gate = session.interruptible(bundle.gate()).await?;
-    if !request.force {
-        let refused = bundle.refuse_if_attached(&[Attached::Shell], "cleaning would end it");
+/// How to remove a bundle.
+pub(super) struct Removal<'a> {
+    pub engine: Option<&'a Engine>,
+    /// With one of these attached, the bundle is busy.
+    pub sparing: &'a [Attached],
+    pub dry_run: bool,
+}
+
+impl Removal<'_> {
+    /// Gives the disk that the bundle took.
+    pub async fn of(&self, session: &Session<'_>, bundle: &Bundle) -> Result<u64> {
+        let _hold = bundle.hold("clean").await?;
+        let gate = session.interruptible(bundle.gate()).await?;
+        let refused = bundle.refuse_if_attached(self.sparing, "cleaning would end it");
         refused.map_err(|error| error.hint("leave the shell first, or add --force"))?;
+        if self.dry_run {
+            return Ok(bundle.size());
+        }
+        if let Some(engine) = self.engine {
+            engine.remove(&bundle.container_name()).await?;
+        }
+        let bytes = bundle.size();
+        // Nobody edits the draft of a warm base.
+        if bundle.slot != Slot::Warm {
+            bundle.save_edits(&gate, bundle.metadata()?.as_ref(), &session.narrator).await?;
+        }
+        bundle.discard().map(|()| bytes)
     }
-    if let Some(engine) = engine {
-        engine.remove(&bundle.container_name()).await?;
+}
+
+/// Warm bases always go. The mirror goes where no bundle borrows from it and no command is using it.
+fn remove_caches(session: &Session<'_>, repository: &Repository, has_bundles: bool, dry_run: bool) -> Result<u64> {
+    let mut bytes = 0;
+    for base in repository.warm_bases()? {
+        let size = base.bytes();
+        bytes += if dry_run || base.remove()? { size } else { 0 };
     }
-    if request.dry_run {
-        return Ok(bundle.size());
+    let vacant = repository.try_vacate()?.filter(|_| !has_bundles);
+    match vacant {
+        Some(_) => bytes += repository.mirror_bytes(),
+        None => session.narrator.note(format!("kept the mirror of {}, which is in use", repository.name())),
     }
-    bundle.save_edits(&gate, bundle.metadata()?.as_ref(), &session.narrator).await?;
-    let bytes = bundle.size();
-    bundle.repository.home.discard(&bundle.dir)?;
-    bundle.repository.mirror.unpin(&bundle.slot.to_string())?;
+    match vacant {
+        _ if dry_run => {}
+        Some(_) => repository.home.discard(&repository.dir())?,
+        None => repository.forget_warming()?,
+    }
     Ok(bytes)
 }

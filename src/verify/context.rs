@@ -13,6 +13,8 @@ pub struct Context {
     pub home: Home,
     pub settings: Settings,
     pub(super) jackin_config: PathBuf,
+    /// Then nothing outlives a command to gain from work in the background.
+    pub(super) in_ci: bool,
     folder: PathBuf,
 }
 
@@ -36,6 +38,7 @@ impl Context {
             settings: Settings::load(&settings, user_home)?,
             home: Home::open(&path("JVERIFY_HOME").unwrap_or_else(|| platform.data_dir().join("jverify")))?,
             jackin_config: path("JACKIN_CONFIG_DIR").unwrap_or_else(|| user_home.join(".config/jackin")),
+            in_ci: std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false")),
             folder,
         })
     }

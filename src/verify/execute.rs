@@ -91,6 +91,8 @@ impl Workspace<'_> {
         if matches!(ending, Ok(Ending::Exited { code: 130, saw_ctrl_c: true })) {
             self.container.end(&lease.mark, Some(leader)).await?;
         }
+        // Its size is measured again only after a use.
+        let _ = bundle.beat();
         lease.release();
         ending
     }

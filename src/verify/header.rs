@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::base::text;
-use crate::bundle::{Bundle, Placement, Revision};
+use crate::bundle::{Bundle, Origin, Placement, Revision};
 use crate::settings::{Choices, Network};
 
 #[derive(Clone, Debug)]
@@ -21,16 +21,28 @@ impl Header {
         placement: Option<&Placement>,
     ) -> Self {
         let Revision { head, summary, base, .. } = revision;
+        let relation = if bundle.slot.number().is_some() { "into" } else { "the tip of" };
         let trust = if trusted { "" } else { ", untrusted" };
-        let mut facts =
-            vec![("head", format!("{}, {}, into {base}{trust}", text::short(head), text::age(summary.committed_at)))];
+        let mut facts = vec![(
+            "head",
+            format!("{}, {}, {relation} {base}{trust}", text::short(head), text::age(summary.committed_at)),
+        )];
         if let Some(placement) = placement {
             let withheld = match placement.withheld.as_slice() {
                 [] => String::new(),
                 names => format!(", without {}", text::list(names)),
             };
             facts.push(("config", format!("{}{withheld}", placement.config)));
-            facts.push(("cache", placement.cache.to_string()));
+            let origin = match &placement.origin {
+                Origin::Cold => "started cold".into(),
+                Origin::Kept => "kept from before the last move".into(),
+                Origin::Warm { commit, differing_files } => format!(
+                    "from the warm base at {}, {} away",
+                    text::short(commit),
+                    text::count(*differing_files, "file")
+                ),
+            };
+            facts.push(("cache", format!("{}, {origin}", placement.cache)));
             facts.push(("image", placement.image_name.clone()));
         }
         facts.extend(

@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::revision::{Ask, Question};
-use super::{Event, Header, Session, Target, recipe_source};
-use crate::base::{Error, ErrorKind, Result, text};
+use super::{Session, Target, recipe_source};
+use crate::base::{Error, ErrorKind, Result};
 use crate::bundle::{Metadata, Revision};
 use crate::recipe::{self, Changes, Container, Recipe};
 use crate::settings::{Choices, ConfigProfile, Grants, Network};
@@ -183,66 +181,4 @@ impl Inspection {
     pub fn revision(&self) -> &Revision {
         &self.metadata.revision
     }
-}
-
-/// As JSON it is a contract with users' scripts.
-#[derive(Serialize)]
-pub struct TaskList {
-    pub pr: Option<u64>,
-    pub head: String,
-    pub base: String,
-    pub trusted: bool,
-    pub recipe_changed: bool,
-    pub changed: Vec<String>,
-    pub unclaimed: Vec<String>,
-    /// The relevant ones first.
-    pub tasks: Vec<ListedTask>,
-}
-
-#[derive(Serialize)]
-pub struct ListedTask {
-    pub name: String,
-    pub relevant: bool,
-    pub reason: String,
-    pub description: Option<String>,
-    pub run: String,
-    pub build: bool,
-    pub serve: bool,
-    pub needs: Vec<String>,
-}
-
-pub async fn tasks(session: &Session<'_>, target: &Target, request: &Request) -> Result<TaskList> {
-    let _in_use = target.bundle.repository.enter().await?;
-    let before = target.bundle.metadata()?;
-    let inspection = inspect(session, target, request, before.as_ref(), request.ask(before.as_ref())).await?;
-    inspection.require_recipe()?;
-    let Inspection { recipe, changes, metadata: Metadata { revision, .. }, trusted, .. } = &inspection;
-    session.emit(Event::Header(Header::new(&target.bundle, revision, *trusted, &inspection.choices, None)));
-    if let Some(before) = before.filter(|before| before.placement.is_some() && before.revision.head != revision.head) {
-        session.narrator.note(format!("the checkout is still at {}", text::short(&before.revision.head)));
-    }
-
-    let relevance = recipe.relevance(changes);
-    let listed = recipe.tasks.iter().zip(relevance.tasks).map(|(task, judged)| ListedTask {
-        name: task.name.clone(),
-        relevant: judged.relevant,
-        reason: judged.reason,
-        description: task.description.clone(),
-        run: task.run.clone(),
-        build: task.build,
-        serve: task.serve.is_some(),
-        needs: task.needs.iter().map(|need| recipe.tasks[*need].name.clone()).collect(),
-    });
-    let mut tasks: Vec<_> = listed.collect();
-    tasks.sort_by_key(|task| !task.relevant);
-    Ok(TaskList {
-        pr: target.bundle.slot.number(),
-        head: revision.head.clone(),
-        base: revision.base.clone(),
-        trusted: *trusted,
-        recipe_changed: inspection.recipe_changed,
-        changed: changes.files.iter().map(|file| file.to_string_lossy().into()).collect(),
-        unclaimed: relevance.unclaimed,
-        tasks,
-    })
 }

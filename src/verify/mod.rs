@@ -1,5 +1,6 @@
 //! What jverify does, for any front end: runs, shells and their upkeep. No stdio or signals are here.
 
+mod budget;
 mod clean;
 mod context;
 mod execute;
@@ -7,24 +8,33 @@ mod header;
 mod image;
 mod inspect;
 mod mask;
+mod placing;
 mod recipe_source;
 mod record;
+mod refresh;
 mod report;
 mod revision;
 mod run;
 mod session;
 mod shell;
 mod status;
+mod steps;
+mod tasks;
+mod upkeep;
+mod warm;
 mod workspace;
 
 pub use clean::{CleanReport, CleanRequest, clean};
 pub use context::{Context, Target};
 pub use header::Header;
-pub use inspect::{Request, TaskList, tasks};
+pub use inspect::Request;
 pub use record::find_record;
+pub use refresh::refresh;
 pub use report::Report;
 pub use run::run;
 pub use session::{Event, Input, Output, Session, Terminal};
 pub use shell::shell;
 pub use status::{BundleStatus, StatusReport, checkout_path, status};
-pub use workspace::refresh;
+pub use tasks::{TaskList, tasks};
+pub use upkeep::{Upkeep, keep_up};
+pub use warm::{WarmRequest, Warmed, warm};

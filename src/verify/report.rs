@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::inspect::Inspection;
+use super::{Session, Target, Upkeep};
 use crate::base::{Error, text};
-use crate::recipe::{Status, TaskResult, Verdict};
+use crate::recipe::{Plan, Relevance, Status, Task, TaskResult, Verdict};
 use crate::settings::{Cache, ConfigProfile};
 
 #[derive(Clone, Debug, Serialize)]
@@ -21,6 +23,8 @@ pub struct Report {
     pub recipe_changed: bool,
     pub config: ConfigProfile,
     pub cache: Cache,
+    /// The commit of the warm base that the checkout was copied from.
+    pub warm_base: Option<String>,
     pub image: Option<String>,
     pub unclaimed: Vec<String>,
     pub missing: Vec<String>,
@@ -34,6 +38,13 @@ pub struct Report {
     /// What kept the run from a verdict.
     #[serde(skip)]
     pub stopped: Option<Error>,
+    /// What the front end should now start in the background.
+    #[serde(skip)]
+    pub upkeep: Option<Upkeep>,
+}
+
+pub(super) fn seconds(elapsed: Duration) -> f64 {
+    elapsed.as_millis() as f64 / 1000.0
 }
 
 /// A task's time, and its reason.
@@ -43,6 +54,44 @@ pub(super) fn remark(result: &TaskResult) -> String {
 }
 
 impl Report {
+    /// The report of a run in which nothing has run yet.
+    pub(super) fn new(
+        session: &Session<'_>,
+        target: &Target,
+        inspection: &Inspection,
+        plan: &Plan,
+        relevance: Relevance,
+    ) -> Self {
+        Self {
+            run_id: session.run_id.clone(),
+            repository: target.bundle.repository.name(),
+            pr: target.bundle.slot.number(),
+            head: inspection.revision().head.clone(),
+            base: inspection.revision().base.clone(),
+            trusted: inspection.trusted,
+            edited: false,
+            recipe_changed: inspection.recipe_changed,
+            config: inspection.choices.config.unwrap_or_default(),
+            cache: inspection.choices.cache.unwrap_or_default(),
+            warm_base: None,
+            image: None,
+            unclaimed: relevance.unclaimed,
+            missing: Vec::new(),
+            verdict: Verdict::None,
+            tasks: plan.left_out.clone(),
+            not_asked: plan.not_asked.clone(),
+            seconds: 0.0,
+            has_filters: inspection.recipe.tasks.iter().any(Task::has_filter),
+            stopped: None,
+            upkeep: None,
+        }
+    }
+
+    pub(super) fn took(&mut self, elapsed: Duration) -> &Self {
+        self.seconds = seconds(elapsed);
+        self
+    }
+
     /// Each task's status, with its name and remark in columns.
     pub fn rows(&self) -> Vec<(Status, String)> {
         let width = self.tasks.iter().map(|task| console::measure_text_width(&task.name)).max().unwrap_or(0);

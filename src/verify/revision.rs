@@ -132,8 +132,31 @@ impl Question<'_> {
     }
 }
 
+/// A branch, freshly fetched, as the revision that a warm base is built from.
+pub(super) async fn of_branch(repository: &Repository, chosen: Option<&str>, narrator: &Narrator) -> Result<Revision> {
+    let mirror = &repository.mirror;
+    let listing = narrator.step(format!("asking {}", repository.name()), mirror.list()).await?;
+    let branch = base_branch(&listing, chosen)?;
+    let fetch = fetch_recovering(mirror, async || mirror.fetch(None, branch, narrator).await);
+    let tip = narrator.step(format!("fetching {branch}"), fetch).await?.base.ok_or_else(lost)?;
+    of_tip(repository, branch, &tip).await
+}
+
+pub(super) async fn of_tip(repository: &Repository, branch: &str, commit: &str) -> Result<Revision> {
+    Ok(Revision {
+        head: commit.into(),
+        summary: repository.mirror.summary(commit).await?,
+        on_a_branch: true,
+        default_branch: None,
+        base: branch.into(),
+        base_tip: commit.into(),
+        fork_point: None,
+        checked_at: SystemTime::now(),
+    })
+}
+
 /// Tries again where a killed fetch had left locks behind.
-pub(super) async fn fetch_recovering(mirror: &Mirror, fetch: impl AsyncFn() -> Result<Tips>) -> Result<Tips> {
+async fn fetch_recovering(mirror: &Mirror, fetch: impl AsyncFn() -> Result<Tips>) -> Result<Tips> {
     match fetch().await {
         Err(_) if mirror.recover().await? => fetch().await,
         outcome => outcome,
@@ -146,7 +169,7 @@ fn default_branch(listing: &Listing) -> Option<&str> {
     names.into_iter().find(|name| listing.branches.contains_key(*name))
 }
 
-pub(super) fn base_branch<'a>(listing: &'a Listing, chosen: Option<&'a str>) -> Result<&'a str> {
+fn base_branch<'a>(listing: &'a Listing, chosen: Option<&'a str>) -> Result<&'a str> {
     match chosen.or(default_branch(listing)) {
         Some(base) if listing.branches.contains_key(base) => Ok(base),
         Some(base) => Err(Error::usage(format!("the remote has no branch `{base}`"))
@@ -155,6 +178,6 @@ pub(super) fn base_branch<'a>(listing: &'a Listing, chosen: Option<&'a str>) -> 
     }
 }
 
-pub(super) fn lost() -> Error {
+fn lost() -> Error {
     Error::no_verdict("the mirror lacks what was just fetched").hint("`jverify clean --caches` makes it anew")
 }

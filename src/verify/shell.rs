@@ -2,9 +2,9 @@
 
 use super::execute::{Command, Ending};
 use super::inspect::inspect;
+use super::placing::Placing;
 use super::revision::Ask;
-use super::workspace::Placing;
-use super::{Request, Session, Target};
+use super::{Request, Session, Target, budget};
 use crate::base::{Result, disk};
 use crate::bundle::{Attached, WORKSPACE};
 
@@ -42,8 +42,7 @@ pub async fn shell(session: &Session<'_>, target: &Target, request: &Request, wo
             image = engine.local_image(&placement.image_id).await?;
             image.iter_mut().for_each(|image| image.name.clone_from(&placement.image_name));
         }
-        let placing = Placing { session, target, engine, inspection, image, reset_sparing: None };
-        let workspace = placing.place(&gate, None).await?.start(&gate, None).await?;
+        let workspace = Placing { session, target, engine, inspection, image }.open(&gate, None).await?;
         let lease = bundle.lease(Attached::Shell, &workspace.container).await?;
         drop(gate);
 
@@ -55,7 +54,11 @@ pub async fn shell(session: &Session<'_>, target: &Target, request: &Request, wo
             interactive: true,
             timeout: None,
         };
-        match workspace.execute(lease, command).await? {
+        let ending = workspace.execute(lease, command).await?;
+        if workspace.placed.has_moved {
+            budget::enforce(session, bundle).await;
+        }
+        match ending {
             Ending::Exited { code, .. } => Ok(code),
             Ending::TimedOut => unreachable!("a shell has no timeout"),
         }

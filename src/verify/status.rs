@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Context, Header};
-use crate::base::{Error, Result, disk};
-use crate::bundle::{Attached, Bundle, LastRun, Metadata, Repository, Slot};
+use super::{Context, Header, budget};
+use crate::base::{Error, Result};
+use crate::bundle::{Attached, Bundle, LastRun, Metadata, Repository, Slot, WarmAbout, WarmBase};
 use crate::git::Listing;
 use crate::settings::{Cache, ConfigProfile, Network};
 
@@ -18,13 +18,20 @@ pub struct StatusReport {
     pub bundles: Vec<BundleStatus>,
     pub repositories: Vec<RepositoryStatus>,
     pub total_bytes: u64,
+    pub budget_bytes: u64,
 }
 
 #[derive(Serialize)]
 pub struct RepositoryStatus {
     pub repository: String,
     pub bundle_bytes: u64,
+    pub warm_bytes: u64,
     pub mirror_bytes: u64,
+    /// Whether a warm base, or a spare copy of one, is being made.
+    pub warming: bool,
+    /// Why the last attempt gave no warm base.
+    pub warming_trouble: Option<String>,
+    pub warm_bases: Vec<WarmAbout>,
 }
 
 #[derive(Serialize)]
@@ -63,17 +70,28 @@ pub async fn status(
     only: Option<Slot>,
     ask_remote: bool,
 ) -> Result<StatusReport> {
-    let mut report = StatusReport::default();
+    let mut report = StatusReport { budget_bytes: budget::budget(context)?, ..StatusReport::default() };
     for repository in repositories.iter().filter(|repository| repository.dir().exists()) {
         let mut bundles = repository.bundles()?;
-        bundles.retain(|bundle| bundle.slot.number().is_some() && only.is_none_or(|slot| slot == bundle.slot));
+        bundles.retain(|bundle| bundle.slot != Slot::Warm);
+        let bundle_bytes = bundles.par_iter().map(Bundle::size).sum();
+        bundles.retain(|bundle| only.is_none_or(|slot| slot == bundle.slot));
         let listing = if ask_remote && !bundles.is_empty() { Some(repository.mirror.list().await?) } else { None };
         let bundles =
             bundles.par_iter().map(|bundle| describe(context, bundle, listing.as_ref())).collect::<Result<Vec<_>>>()?;
-        let bundle_bytes = bundles.iter().map(|bundle| bundle.bytes).sum();
-        let mirror_bytes = repository.mirrors().iter().map(|mirror| disk::size(mirror)).sum();
-        report.total_bytes += bundle_bytes + mirror_bytes;
-        report.repositories.push(RepositoryStatus { repository: repository.name(), bundle_bytes, mirror_bytes });
+
+        let (bases, mirror_bytes) = (repository.warm_bases()?, repository.mirror_bytes());
+        let warm_bytes = bases.iter().map(WarmBase::bytes).sum::<u64>() + repository.bundle(Slot::Warm).size();
+        report.total_bytes += bundle_bytes + warm_bytes + mirror_bytes;
+        report.repositories.push(RepositoryStatus {
+            repository: repository.name(),
+            bundle_bytes,
+            warm_bytes,
+            mirror_bytes,
+            warming: repository.is_warming(),
+            warming_trouble: repository.warming_trouble()?,
+            warm_bases: bases.into_iter().map(|base| base.about).collect(),
+        });
         report.bundles.extend(bundles);
     }
     Ok(report)

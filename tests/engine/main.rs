@@ -2,8 +2,10 @@
 
 mod support;
 
+mod budget;
 mod changes;
 mod cleaning;
+mod cold_verdict;
 mod config;
 mod confinement;
 mod edits;
@@ -17,4 +19,6 @@ mod references;
 mod running;
 mod submodules;
 mod terminal;
+mod tool_homes;
 mod trust;
+mod warm;

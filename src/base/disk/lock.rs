@@ -9,7 +9,10 @@ use std::time::Duration;
 const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Debug)]
-pub struct Lock(File);
+pub struct Lock {
+    file: File,
+    is_handed_over: bool,
+}
 
 impl Lock {
     pub fn try_exclusive(path: &Path) -> io::Result<Option<Self>> {
@@ -29,10 +32,21 @@ impl Lock {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
+    /// The locked file, for a child process. The lock then lasts as long as that keeps it open.
+    pub fn hand_over(mut self) -> io::Result<File> {
+        self.is_handed_over = true;
+        self.file.try_clone()
+    }
+
+    /// The other end of [`Self::hand_over`].
+    pub fn inherited(file: File) -> Self {
+        Self { file, is_handed_over: false }
+    }
+
     /// Replaces the locked file's content, which tells others about its holder.
     pub fn describe(&self, description: &[u8]) -> io::Result<()> {
-        std::os::unix::fs::FileExt::write_all_at(&self.0, description, 0)?;
-        self.0.set_len(description.len() as u64)
+        std::os::unix::fs::FileExt::write_all_at(&self.file, description, 0)?;
+        self.file.set_len(description.len() as u64)
     }
 
     async fn wait(path: &Path, take: fn(&File) -> Result<(), TryLockError>) -> io::Result<Self> {
@@ -49,7 +63,7 @@ impl Lock {
         let file =
             fs_err::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?.into_file();
         match take(&file) {
-            Ok(()) => Ok(Some(Self(file))),
+            Ok(()) => Ok(Some(Self { file, is_handed_over: false })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }
@@ -59,6 +73,8 @@ impl Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough: a child that another thread is starting shares the file until it execs.
-        let _ = self.0.unlock();
+        if !self.is_handed_over {
+            let _ = self.file.unlock();
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Files and folder trees. Nothing here follows a symlink inside a tree, since a sandbox may have made it.
 
+mod copy;
 mod lock;
 pub mod stored;
 mod tree;
@@ -8,8 +9,9 @@ use std::io::{self, Read};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+pub use copy::copy;
 pub use lock::Lock;
-pub use tree::{children, empty, make_accessible, real_folder, remove, size};
+pub use tree::{children, empty, make_accessible, real_folder, remove, restore_access, size};
 
 use super::Result;
 
@@ -46,6 +48,12 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     let draft = folder.join(format!(".draft-{}", super::digest::random(12)));
     let written = fs_err::write(&draft, content).and_then(|()| fs_err::rename(&draft, path));
     written.inspect_err(|_| drop(std::fs::remove_file(&draft)))
+}
+
+/// The size of the file system that holds `path`.
+pub fn capacity(path: &Path) -> io::Result<u64> {
+    let stats = rustix::fs::statvfs(path)?;
+    Ok(stats.f_blocks.saturating_mul(stats.f_frsize))
 }
 
 /// The bytes that the operator may still write to the file system that holds `path`.

@@ -57,18 +57,23 @@ pub fn remove(path: &Path) -> io::Result<()> {
 /// Leaves `folder` there and empty. An existing one keeps its identity, which a mount may depend on.
 pub fn empty(folder: &Path) -> io::Result<()> {
     fs_err::create_dir_all(folder)?;
-    fs_err::set_permissions(folder, Permissions::from_mode(0o755))?;
+    restore_access(folder)?;
     children(folder)?.iter().try_for_each(|child| remove(child))
 }
 
-/// Gives the owner back the right to read each file and change each folder. No sandbox may be running in it.
-pub fn make_accessible(path: &Path) -> io::Result<()> {
-    let Some(metadata) = optional(fs_err::symlink_metadata(path))? else { return Ok(()) };
+/// Gives the owner back the right to read a file or change a folder, and says whether it is a folder.
+pub fn restore_access(path: &Path) -> io::Result<bool> {
+    let Some(metadata) = optional(fs_err::symlink_metadata(path))? else { return Ok(false) };
     let wanted = if metadata.is_dir() { 0o700 } else { 0o400 };
     if !metadata.is_symlink() && metadata.mode() & wanted != wanted {
         fs_err::set_permissions(path, Permissions::from_mode(metadata.mode() | wanted))?;
     }
-    if metadata.is_dir() {
+    Ok(metadata.is_dir())
+}
+
+/// [`restore_access`], for a whole tree. No sandbox may be running in it.
+pub fn make_accessible(path: &Path) -> io::Result<()> {
+    if restore_access(path)? {
         children(path)?.par_iter().try_for_each(|child| make_accessible(child))?;
     }
     Ok(())

@@ -8,3 +8,4 @@ pub mod run;
 pub mod shell;
 pub mod status;
 pub mod tasks;
+pub mod warm;

@@ -2,9 +2,10 @@ use clap::Args;
 
 use crate::base::Result;
 use crate::cli::arguments::{Following, Global, Pull};
+use crate::cli::background;
 use crate::cli::exit::{self, Exit};
 use crate::cli::front::in_session;
-use crate::recipe::Selection;
+use crate::recipe::{Selection, Verdict};
 use crate::verify::{self, Context, Report};
 
 /// Run tasks on a pull request: the named ones, or else those that its changes concern
@@ -63,7 +64,19 @@ async fn run(
         context,
         global,
         async |session| verify::run(session, &target, &request, &selection).await,
-        |report| conclude(&report, global),
+        |report: Report| {
+            if let Some(Err(error)) = report.upkeep.as_ref().map(|upkeep| background::start(context, upkeep)) {
+                exit::narrate(&format!("could not start warming in the background: {}", error.message));
+            }
+            let exit = conclude(&report, global);
+            if exit == Verdict::None.into() {
+                exit::print_hint(match selection {
+                    Selection::BuildSet => "the recipe has no build set; mark its tasks with `build = true`",
+                    _ => "name a task to run it all the same, or run every one with --all",
+                });
+            }
+            exit
+        },
     )
     .await
 }

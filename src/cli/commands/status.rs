@@ -2,13 +2,13 @@ use clap::Args;
 use console::Style;
 
 use crate::base::Result;
-use crate::base::text::{self, printable};
-use crate::bundle::Attached;
+use crate::base::text;
+use crate::bundle::{Attached, Slot};
 use crate::cli::arguments::Global;
 use crate::cli::exit::{self, Exit};
 use crate::cli::printer::header_lines;
 use crate::git::PullReference;
-use crate::verify::{self, BundleStatus, Context, StatusReport};
+use crate::verify::{self, BundleStatus, Context, Header, StatusReport};
 
 /// Show bundles: their freshness, settings, last results and disk
 #[derive(Args)]
@@ -39,24 +39,44 @@ impl Status {
         if global.json {
             exit::print_json(&report, None)
         } else {
-            print(&report)
+            print(&report, only)
         }
         Ok(Exit::SUCCESS)
     }
 }
 
-fn print(report: &StatusReport) {
+fn print(report: &StatusReport, only: Option<Slot>) {
     for bundle in &report.bundles {
         let mut header = bundle.header.clone();
         header.facts.extend(facts(bundle));
         exit::print(&format!("{}\n", header_lines(&header, &Style::new())));
     }
     if report.bundles.is_empty() {
-        exit::print("No bundles. `jverify run PR` or `jverify shell PR` makes one.");
+        let none = only.map_or("No bundles".into(), |slot| format!("No bundle for {}", slot.title()));
+        exit::print(&format!("{none}. `jverify run PR` or `jverify shell PR` makes one."));
     }
     for repository in &report.repositories {
-        let (bundles, mirror) = (text::size(repository.bundle_bytes), text::size(repository.mirror_bytes));
-        exit::print(&format!("{}: bundles {bundles}, mirror {mirror}", printable(&repository.repository)));
+        let [bundles, warm, mirror] =
+            [repository.bundle_bytes, repository.warm_bytes, repository.mirror_bytes].map(text::size);
+        let mut facts = vec![("disk", format!("bundles {bundles}, warm bases {warm}, mirror {mirror}"))];
+        for base in &repository.warm_bases {
+            let (commit, age, tasks) =
+                (text::short(&base.commit), text::age(base.built_at), Vec::from_iter(&base.tasks));
+            facts.push((
+                "warm",
+                format!("{} at {commit}, built {age} in {}, for {}", base.branch, base.image_name, text::list(&tasks)),
+            ));
+        }
+        let at_work = repository.warming.then(|| "warming in the background".into());
+        facts.extend(repository.warming_trouble.clone().or(at_work).map(|state| ("warm", state)));
+        exit::print(&header_lines(&Header { title: repository.repository.clone(), facts }, &Style::new()));
+    }
+    if !report.repositories.is_empty() {
+        exit::print(&format!(
+            "\n{} in all, of a budget of {}",
+            text::size(report.total_bytes),
+            text::size(report.budget_bytes)
+        ));
     }
 }
 

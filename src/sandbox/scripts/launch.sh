@@ -17,6 +17,11 @@ if ! cd "$5" 2>/dev/null; then
     exit 1
 fi
 
+if [ ! -e "$6" ] && ! command -v "$6" >/dev/null; then
+    echo "jverify: $6: command not found" >&2
+    exit 127
+fi
+
 if [ "$1" = terminal ]; then
     shift 5
     exec "$@"

@@ -78,6 +78,16 @@ impl World {
         self.jverify(&format!("path {number}")).exits(0).stdout.trim().into()
     }
 
+    /// jverify as it runs outside CI, where it may start work in the background.
+    pub fn jverify_at_a_desk(&self, line: &str) -> Outcome {
+        Outcome::of(self.command(&line.split(' ').collect::<Vec<_>>()).env_remove("CI"))
+    }
+
+    /// What `status` says of the repository as a whole.
+    pub fn repository_status(&self) -> serde_json::Value {
+        self.jverify("status --json").exits(0).json()["repositories"][0].clone()
+    }
+
     /// The ids of this world's `container`s, `network`s or `volume`s.
     pub fn labelled(&self, kind: &str) -> Vec<String> {
         let filter = format!("label=jverify.home={}", self.path("home").display());

@@ -1,0 +1,38 @@
+//! The disk that a bundle takes. It is measured again only after the bundle has been used.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::Bundle;
+use crate::base::disk;
+use crate::base::disk::stored::{self, Stored};
+
+#[derive(Serialize, Deserialize)]
+struct Measurement {
+    bytes: u64,
+    /// The bundle's [`Bundle::last_used`] when it was taken.
+    after_use: SystemTime,
+}
+
+impl Stored for Measurement {
+    const VERSION: u32 = 1;
+}
+
+impl Bundle {
+    pub fn size(&self) -> u64 {
+        let (file, after_use) = (self.dir.join("size.json"), self.last_used());
+        let is_still = self.checkout().is_settled() && self.attached().is_empty();
+        match stored::read::<Measurement>(&file) {
+            Ok(Some(known)) if is_still && known.after_use == after_use => known.bytes,
+            _ => {
+                let bytes = disk::size(&self.dir);
+                // A plain write, which cannot bring back a folder that was just removed. Losing it costs only time.
+                if is_still && let Ok(measurement) = stored::encode(&Measurement { bytes, after_use }) {
+                    let _ = std::fs::write(file, measurement);
+                }
+                bytes
+            }
+        }
+    }
+}

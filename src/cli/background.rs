@@ -1,0 +1,74 @@
+//! Work that outlives a command, in a detached copy of jverify: warming, and freeing the disk of what was removed.
+
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use clap::Args;
+
+use super::arguments::Global;
+use super::exit::{self, Exit};
+use super::front::in_session;
+use crate::base::disk::Lock;
+use crate::base::{Error, Result, text};
+use crate::verify::{self, Context, Upkeep};
+
+/// A small bundle is gone by the time its command returns. A large one is not waited for.
+const PATIENCE: Duration = Duration::from_millis(150);
+
+#[derive(Args)]
+pub struct Background {
+    /// An `Upkeep` as JSON. Stdin is then the repository's warming lock.
+    upkeep: Option<String>,
+}
+
+impl Background {
+    pub async fn execute(self, context: &Context, global: &Global) -> Result<Exit> {
+        // Best effort: the work is worth doing at any priority.
+        let _ = rustix::process::setpriority_process(None, 19);
+        if let Some(upkeep) = self.upkeep {
+            let upkeep: Upkeep = serde_json::from_str(&upkeep).map_err(|error| Error::usage(error.to_string()))?;
+            let warming = Lock::inherited(std::io::stdin().as_fd().try_clone_to_owned()?.into());
+            in_session(
+                context,
+                global,
+                async |session| verify::keep_up(session, &upkeep, &warming).await,
+                |()| Exit::SUCCESS,
+            )
+            .await?;
+        }
+        context.home.empty_trash().await.map(|()| Exit::SUCCESS)
+    }
+}
+
+/// Starts `upkeep`, unless another process is already at it.
+pub fn start(context: &Context, upkeep: &Upkeep) -> Result<()> {
+    // Taken here and handed over, so that from this command's end on nobody can miss the work.
+    let Some(warming) = upkeep.claim(context)? else { return Ok(()) };
+    let upkeep_json = serde_json::to_string(upkeep).map_err(std::io::Error::from)?;
+    detached(context)?.arg(upkeep_json).stdin(warming.hand_over()?).spawn()?;
+    if let Some(branch) = upkeep.branch() {
+        exit::narrate(&format!(
+            "warming {} in the background, so that the next PR builds only its own changes",
+            text::printable(branch)
+        ));
+    }
+    Ok(())
+}
+
+pub async fn empty_trash(context: &Context) -> Result<()> {
+    let home = &context.home;
+    if home.has_trash() && tokio::time::timeout(PATIENCE, home.empty_trash()).await.is_err() {
+        detached(context)?.stdin(Stdio::null()).spawn()?;
+    }
+    Ok(())
+}
+
+/// In a process group of its own, Ctrl-C and a closing terminal pass it by.
+fn detached(context: &Context) -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("background").env("JVERIFY_HOME", context.home.root()).process_group(0);
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    Ok(command)
+}

@@ -1,0 +1,26 @@
+//! Fetches a pull request, and hard-resets its checkout.
+
+use super::inspect::inspect;
+use super::placing::Placing;
+use super::revision::Ask;
+use super::{Request, Session, Target, budget};
+use crate::base::Result;
+use crate::bundle::Attached;
+
+/// Gives the head. It ends a server, and with `force` a shell too.
+pub async fn refresh(session: &Session<'_>, target: &Target, request: &Request, force: bool) -> Result<String> {
+    let bundle = &target.bundle;
+    let command = format!("refresh {}", bundle.slot.number().unwrap_or_default());
+    let (_in_use, hold) = (bundle.repository.enter().await?, bundle.hold(&command).await?);
+    let work = async {
+        let before = bundle.metadata()?;
+        let inspection = inspect(session, target, request, before.as_ref(), Ask::Insist);
+        let (inspection, engine) = tokio::join!(inspection, session.engine());
+        let (inspection, sparing) = (inspection?, if force { &[][..] } else { &[Attached::Shell] });
+        let placing = Placing::new(session, target, engine?, inspection);
+        let placed = placing.reset(&session.gate(target).await?, &hold, sparing).await?;
+        budget::enforce(session, bundle).await;
+        Ok(placed.inspection.metadata.revision.head)
+    };
+    session.recorded(bundle, &command, work).await
+}
