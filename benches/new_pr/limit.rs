@@ -27,8 +27,8 @@ impl<'a> Limit<'a> {
     }
 
     /// Builds the base first, untimed, so that no pull request pays for undoing the one before it.
-    pub fn measure(&self, pull: u64) -> Result<Sample> {
-        checkout::switch(&self.folder, &format!("refs/heads/{}", self.subject.base))?;
+    pub fn measure(&self, base: &str, pull: u64) -> Result<Sample> {
+        checkout::switch(&self.folder, base)?;
         self.execute(0.0)?;
         rustix::fs::sync();
         self.execute(checkout::switch_to_pull(self.subject, &self.folder, pull)?)

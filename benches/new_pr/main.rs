@@ -6,6 +6,7 @@ mod checkout;
 mod cold;
 mod limit;
 mod options;
+mod replay;
 mod report;
 mod subject;
 #[path = "../support/mod.rs"]
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 use cold::ColdPeers;
 use limit::Limit;
 use options::{Options, Peer};
+use replay::Replay;
 use report::Row;
 use subject::{Sample, Subject};
 use support::figures::Samples;
@@ -29,12 +31,13 @@ fn main() -> ExitCode {
 }
 
 fn benchmark(options: Options) -> Result<()> {
-    let subject = Subject::new(&options)?;
+    let mut subject = Subject::new(&options)?;
     let scratch = Scratch::new(&subject.image)?;
+    let replay = options.replay.then(|| Replay::of(&scratch, &mut subject)).transpose()?;
     let cold = ColdPeers::new(&scratch, &subject)?;
     let (peers, notes) = installed(options.peers());
 
-    let rows = measure_pulls(&options, &peers, &scratch, &subject, &cold)?;
+    let rows = measure_pulls(&options, &peers, &scratch, &subject, &cold, replay.as_ref())?;
     println!("The first verdict of task `{}` on each new PR into `{}`.\n", subject.task, subject.base);
     report::print_pulls(&rows, &peers);
     report::print_verdicts(&rows);
@@ -72,21 +75,28 @@ fn measure_pulls(
     scratch: &Scratch,
     subject: &Subject,
     cold: &ColdPeers,
+    replay: Option<&Replay>,
 ) -> Result<Vec<Row>> {
-    eprintln!("warming the base");
     let home = Home::new(scratch, &subject.repository, Background::On)?;
-    home.time(&[&["warm", subject.task.as_str()], &subject.settings()[..]].concat())?;
     let fresh_home = Home::new(scratch, &subject.repository, Background::Off)?;
     if peers.contains(&Peer::Fresh) {
-        // Fills its mirror, as `warm` did for the other.
+        // Fills its mirror, as `warm` does for the other.
         fresh_home.time(&[&["tasks", &options.pulls[0].to_string()], &subject.settings()[..]].concat())?;
     }
     let limit = peers.contains(&Peer::Limit).then(|| Limit::new(scratch, subject)).transpose()?;
 
     let mut rows = Vec::new();
     for (index, &pull) in options.pulls.iter().enumerate() {
+        let base = replay.map_or(Ok(format!("refs/heads/{}", subject.base)), |replay| replay.wind_to(pull))?;
+        if index == 0 || replay.is_some() {
+            eprintln!("warming {base}");
+            home.time(&[&["warm", subject.task.as_str()], &subject.settings()[..]].concat())?;
+        }
         home.settle()?;
         let warm = run(&home, subject, pull, "shared")?;
+        if !warm.output.contains("from the warm base") {
+            return Err(format!("PR {pull} started cold:\n{}", warm.output).into());
+        }
         eprintln!("PR {pull}: jverify: {:.2} s", warm.seconds);
         let mut row = Row { pull, jverify: sample(&warm), own_share: warm.own_share, peers: BTreeMap::new() };
         let with_runners = options.runner_prs.is_none_or(|count| index < count);
@@ -94,7 +104,7 @@ fn measure_pulls(
             home.settle()?;
             let sample = match (peer, &limit) {
                 (Peer::Fresh, _) => sample(&run(&fresh_home, subject, pull, "fresh")?),
-                (Peer::Limit, Some(limit)) => limit.measure(pull)?,
+                (Peer::Limit, Some(limit)) => limit.measure(&base, pull)?,
                 _ => cold.measure(peer, pull)?,
             };
             eprintln!("PR {pull}: {}: {:.2} s", peer.title(), sample.seconds);

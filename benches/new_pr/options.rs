@@ -26,6 +26,10 @@ pub struct Options {
     /// What to measure beside jverify with a warm base [default: all]
     #[arg(long, value_name = "PEER", value_delimiter = ',')]
     pub only: Vec<Peer>,
+    /// Before each pull request, wind the base branch back to where that left it, and warm it there.
+    /// Without this, all start from the branch's tip, however far they are behind it
+    #[arg(long)]
+    pub replay: bool,
     /// Measure act and toast on the first N pull requests only, to save time
     #[arg(long, value_name = "N")]
     pub runner_prs: Option<usize>,

@@ -44,7 +44,15 @@ impl Narrator {
         if let Ok(outcome) = tokio::time::timeout(SLOW, &mut work).await {
             return outcome;
         }
-        let label = label.into();
+        self.announce(label.into(), started, work).await
+    }
+
+    /// Runs `work`, which the operator should hear of however quick it is.
+    pub async fn notable_step<T>(&self, label: impl Into<String>, work: impl Future<Output = T>) -> T {
+        self.announce(label.into(), Instant::now(), Box::pin(work)).await
+    }
+
+    async fn announce<T>(&self, label: String, started: Instant, work: impl Future<Output = T>) -> T {
         self.0(Narration::StepStarted(label.clone()));
         let outcome = work.await;
         self.0(Narration::StepEnded(label, started.elapsed()));

@@ -25,15 +25,19 @@ impl Stored for About {
 
 impl Bundle {
     pub async fn edits(&self, cache_folders: &[RelativePath]) -> Result<Edits> {
-        let checkout = self.checkout();
-        // Deeper down, an unignored and untagged `target` is as likely to be somebody's new module.
-        let is_cache = |path: &Path| {
-            let by_name = path == Path::new("target") || path.ends_with("node_modules");
-            cache_folders.iter().any(|folder| path.starts_with(folder.as_path()))
-                || disk::real_folder(&checkout.work_tree, path)
-                    .is_some_and(|folder| by_name || is_tagged_cache(&folder))
-        };
-        checkout.edits(is_cache).await
+        self.checkout().edits(|path| self.is_cache(cache_folders, path)).await
+    }
+
+    pub async fn additions(&self, cache_folders: &[RelativePath]) -> Result<Edits> {
+        self.checkout().additions(|path| self.is_cache(cache_folders, path)).await
+    }
+
+    /// Deeper down, an unignored and untagged `target` is as likely to be somebody's new module.
+    fn is_cache(&self, cache_folders: &[RelativePath], path: &Path) -> bool {
+        let by_name = path == Path::new("target") || path.ends_with("node_modules");
+        cache_folders.iter().any(|folder| path.starts_with(folder.as_path()))
+            || disk::real_folder(&self.checkout().work_tree, path)
+                .is_some_and(|folder| by_name || is_tagged_cache(&folder))
     }
 
     /// The paths of `edits` that are not just what a task left.
@@ -45,9 +49,9 @@ impl Bundle {
     }
 
     /// Excuses each new file of `after` that was not among the operator's `before` the tasks ran.
-    pub fn excuse(&self, before: &[&Path], after: &Edits, history: &mut History) {
+    pub fn excuse(&self, before: &[PathBuf], after: &Edits, history: &mut History) {
         let before: std::collections::HashSet<_> = before.iter().collect();
-        let left = after.new.iter().chain(&after.repositories).filter(|path| !before.contains(&path.as_path()));
+        let left = after.new.iter().chain(&after.repositories).filter(|path| !before.contains(path));
         history.leftovers = left.map(|path| (path.to_string_lossy().into(), self.stamp(path))).collect();
     }
 

@@ -104,9 +104,14 @@ impl Bundle {
         (self.control().join(name), format!("{CONTROL}/{name}"))
     }
 
-    pub fn container_name(&self) -> String {
+    fn container_name(&self) -> String {
         let readable = self.repository.key.rsplit_once('-').map_or("", |(name, _)| name);
         format!("jverify-{readable}-{}-{}", self.slot, &digest::of([self.dir.to_string_lossy().as_ref()])[..10])
+    }
+
+    /// What its containers are labelled with.
+    pub fn owner(&self) -> String {
+        format!("{}/{}", self.repository.key, self.slot)
     }
 
     /// The repository's key and the slot, from a [`ContainerSpec::owner`].
@@ -134,12 +139,13 @@ impl Bundle {
         mounts.extend(objects.map(|(folder, target)| Mount::read_only(folder.clone(), target)));
         ContainerSpec {
             name: self.container_name(),
-            owner: format!("{}/{}", self.repository.key, self.slot),
+            owner: self.owner(),
             hostname: self.slot.to_string(),
             image: image.clone(),
             mounts,
             home: HOME.into(),
             heartbeat: self.control_file("heartbeat").1,
+            hosts: Vec::new(),
             network,
             limits: limits.clone(),
         }

@@ -24,7 +24,10 @@ impl<'a> Change<'a> {
     /// make and its kin still link a deleted source's object, and don't rebuild for new flags.
     pub fn spoils_listed_caches(&self) -> Option<String> {
         self.paths.iter().find_map(|path| match self.new.0.contains_key(*path) {
-            false => Some(format!("{} was deleted", path.display())),
+            false if self.old.0.contains_key(*path) || is_source(path) => {
+                Some(format!("{} was deleted", path.display()))
+            }
+            false => None,
             true => is_build_file(path).then(|| format!("{} changed", path.display())),
         })
     }
@@ -52,6 +55,14 @@ impl<'a> Change<'a> {
         };
         added.map(|path| twin(path)).filter(|twin| self.old.0.contains_key(twin)).collect()
     }
+}
+
+/// Of the files that the operator added, these may have been compiled. Their notes were not.
+fn is_source(path: &Path) -> bool {
+    const EXTENSIONS: &str =
+        "c cc cpp cxx h hh hpp m mm s asm cu f f90 d zig ml hs erl java kt scala cs swift ts proto y l";
+    path.extension().is_some_and(|own| EXTENSIONS.split(' ').any(|extension| own.eq_ignore_ascii_case(extension)))
+        || is_build_file(path)
 }
 
 fn is_build_file(path: &Path) -> bool {
@@ -157,7 +168,7 @@ mod tests {
         let spoils = |new: &str, edited: &[&str]| {
             Change::between(&old, &tree(new), &edited.iter().map(Path::new).collect::<Vec<_>>()).spoils_listed_caches()
         };
-        assert_eq!(spoils("a.c=2 b.c=1 c.c=1 sub/rules.mk=1", &["b.c"]), None);
+        assert_eq!(spoils("a.c=2 b.c=1 c.c=1 sub/rules.mk=1", &["b.c", "notes.txt"]), None);
         assert_eq!(spoils("a.c=1 sub/rules.mk=1", &[]).unwrap(), "b.c was deleted");
         assert_eq!(spoils("a.c=1 b.c=1 sub/rules.mk=2", &[]).unwrap(), "sub/rules.mk changed");
         assert_eq!(spoils("a.c=1 b.c=1 sub/rules.mk=1", &["mine.c"]).unwrap(), "mine.c was deleted");

@@ -24,6 +24,8 @@ const KEPT: usize = 3;
 pub struct WarmAbout {
     pub commit: String,
     pub branch: String,
+    /// False for a base that was built for older pull requests.
+    pub was_tip: bool,
     pub image_id: String,
     pub image_name: String,
     pub recipe_digest: String,
@@ -194,6 +196,7 @@ impl Bundle {
         let about = WarmAbout {
             commit: revision.head.clone(),
             branch: revision.base.clone(),
+            was_tip: revision.head == revision.base_tip,
             image_id: placement.image_id.clone(),
             image_name: placement.image_name.clone(),
             recipe_digest: placement.recipe_digest.clone(),
@@ -210,7 +213,11 @@ impl Bundle {
 
         let is_replaced =
             |old: &WarmBase| (&old.about.commit, &old.about.image_id) == (&base.about.commit, &base.about.image_id);
-        let (replaced, others): (Vec<_>, Vec<_>) = older.into_iter().partition(is_replaced);
+        let (replaced, mut others): (Vec<_>, Vec<_>) = older.into_iter().partition(is_replaced);
+        // Bases for older pull requests never push out the one for new ones.
+        let latest_tip =
+            others.iter().filter(|old| old.about.was_tip && !base.about.was_tip).map(|old| old.about.built_at).max();
+        others.sort_by_key(|old| Some(old.about.built_at) != latest_tip);
         replaced.iter().chain(others.iter().skip(KEPT - 1)).try_for_each(|old| old.remove().map(drop))?;
         repository.broken_warm_bases()?.iter().try_for_each(|broken| repository.home.discard(broken))?;
         Ok(base)

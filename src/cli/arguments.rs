@@ -17,6 +17,9 @@ pub struct Global {
     /// Print one JSON document on stdout
     #[arg(long, global = true)]
     pub json: bool,
+    /// Only print the URLs of a server's pages
+    #[arg(long, global = true, hide_short_help = true)]
+    pub no_open: bool,
 }
 
 impl Global {
@@ -65,7 +68,7 @@ impl BuildSettings {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Settings (remembered for the PR; '' takes one back)")]
+#[command(next_help_heading = "Settings (remembered for the PR until changed)")]
 pub struct BundleSettings {
     /// What the PR sees of your jackin config
     #[arg(long, value_name = "PROFILE")]

@@ -25,7 +25,7 @@ pub async fn in_session<T>(
 ) -> Result<Exit> {
     let (events, received) = mpsc::channel();
     let (keys, input) = tokio::sync::mpsc::channel(4);
-    let printer = Printer::new(global.json, keys);
+    let printer = Printer::new(global, keys);
     let printing = tokio::task::spawn_blocking(move || printer.print_all(received));
 
     let listening = events.clone();

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod background;
+mod browser;
 mod commands;
 mod exit;
 mod front;

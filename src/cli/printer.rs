@@ -7,6 +7,8 @@ use bytes::Bytes;
 use console::{Style, StyledObject};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::arguments::Global;
+use super::browser;
 use super::terminal::{self, Lent};
 use crate::base::Narration;
 use crate::base::text::{self, printable};
@@ -17,6 +19,7 @@ use crate::verify::{Event, Header, Output, Report};
 pub struct Printer {
     /// Then stdout holds only the document.
     json: bool,
+    opens_pages: bool,
     /// Stdin is left alone until a process wants it.
     keys: Option<tokio::sync::mpsc::Sender<Bytes>>,
     lent: Option<Lent>,
@@ -59,10 +62,11 @@ fn styled<T>(text: T) -> StyledObject<T> {
 }
 
 impl Printer {
-    pub fn new(json: bool, keys: tokio::sync::mpsc::Sender<Bytes>) -> Self {
+    pub fn new(global: &Global, keys: tokio::sync::mpsc::Sender<Bytes>) -> Self {
         let shares_a_screen = io::stdout().is_terminal() && io::stderr().is_terminal();
         Self {
-            json,
+            json: global.json,
+            opens_pages: !global.no_open,
             keys: Some(keys),
             lent: None,
             steps: Vec::new(),
@@ -100,6 +104,12 @@ impl Printer {
             Event::Output(output) => self.pass_through(&output),
             Event::Detached => self.lent = None,
             Event::TaskEnded(_) => {}
+            Event::Page(page) => {
+                if page.open && self.opens_pages {
+                    browser::open(&page.url);
+                }
+                self.say(&printable(&page.to_string()));
+            }
             Event::Summary(report) => self.summarize(&report),
         }
     }

@@ -29,30 +29,29 @@ impl Checkout {
     /// Untracked paths for which `is_cache` holds are no edits.
     pub async fn edits(&self, is_cache: impl Fn(&Path) -> bool) -> Result<Edits> {
         let options =
-            ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=all"];
-        let status = self.git().args(options).checked().await?;
-        let is_denied = |stderr: &[u8]| String::from_utf8_lossy(stderr).contains("Permission denied");
-        let mut edits = Edits { incomplete: is_denied(&status.stderr), ..Edits::default() };
-        let (mut modified, mut folders) = (Vec::new(), Vec::new());
+            ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all"];
+        let (status, mut edits) = tokio::try_join!(self.git().args(options).checked(), self.additions(is_cache))?;
+        edits.incomplete |= was_denied(&status);
+        let mut modified = Vec::new();
         for (code, name) in fields(&status.stdout).filter_map(|record| record.split_at_checked(3)) {
-            let path = path_from(name);
-            match code {
-                b"?? " if is_cache(&path) => {}
-                b"?? " if name.ends_with(b"/") => folders.push(path),
-                b"?? " => edits.new.push(path),
-                b" M " => modified.push(path),
-                _ => edits.changed.push(path),
-            }
+            if code == b" M " { &mut modified } else { &mut edits.changed }.push(path_from(name));
         }
         edits.changed.extend(self.truly_modified(modified).await?);
+        Ok(edits)
+    }
+
+    /// The untracked part of [`Self::edits`], which is far quicker to find.
+    pub async fn additions(&self, is_cache: impl Fn(&Path) -> bool) -> Result<Edits> {
+        let list = || self.git().args(["ls-files", "--others", "--exclude-standard", "-z"]);
+        // New folders come whole at first, so that git never walks through a cache.
+        let top = list().args(["--directory"]).checked().await?;
+        let mut edits = Edits { incomplete: was_denied(&top), ..Edits::default() };
+        let names = fields(&top.stdout).filter(|name| !is_cache(&path_from(name)));
+        let (folders, files): (Vec<_>, Vec<_>) = names.partition(|name| name.ends_with(b"/"));
+        edits.new.extend(files.into_iter().map(path_from));
         for folders in folders.chunks(500) {
-            let inside = self
-                .git()
-                .args(["ls-files", "--others", "--exclude-standard", "-z", "--"])
-                .args(folders)
-                .checked()
-                .await?;
-            edits.incomplete |= is_denied(&inside.stderr);
+            let inside = list().args(["--"]).args(folders.iter().map(|name| path_from(name))).checked().await?;
+            edits.incomplete |= was_denied(&inside);
             for name in fields(&inside.stdout).filter(|name| !is_cache(&path_from(name))) {
                 if name.ends_with(b"/") { &mut edits.repositories } else { &mut edits.new }.push(path_from(name));
             }
@@ -110,4 +109,8 @@ impl Checkout {
         // The files are about to be deleted, and this is then their only copy.
         Ok(file.sync_all()?)
     }
+}
+
+fn was_denied(output: &std::process::Output) -> bool {
+    String::from_utf8_lossy(&output.stderr).contains("Permission denied")
 }

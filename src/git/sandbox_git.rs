@@ -48,13 +48,17 @@ impl SandboxGit<'_> {
         Ok(())
     }
 
-    /// Whether anything was committed, stashed or staged in the `.git` at `dir`.
+    /// Whether anything was committed, stashed or staged in the `.git` at `dir`, or in a submodule's.
     pub fn has_own_objects(dir: &Path) -> bool {
-        let Some(objects) = disk::real_folder(dir, Path::new("objects")) else { return false };
-        let folders = disk::children(&objects).unwrap_or_default();
+        let inside = |parent: &Path, name: &str| {
+            let children = disk::real_folder(parent, Path::new(name)).and_then(|folder| disk::children(&folder).ok());
+            children.into_iter().flatten().filter(|child| !child.is_symlink())
+        };
         let holds_any =
-            |folder: &Path| !folder.is_symlink() && disk::children(folder).is_ok_and(|files| !files.is_empty());
-        folders.iter().any(|folder| !folder.ends_with("info") && holds_any(folder))
+            |folder: &Path| !folder.ends_with("info") && disk::children(folder).is_ok_and(|files| !files.is_empty());
+        inside(dir, "modules")
+            .chain([dir.to_owned()])
+            .any(|dir| inside(&dir, "objects").any(|folder| holds_any(&folder)))
     }
 }
 

@@ -17,7 +17,7 @@ impl Entry {
         self.mode == 0o120_000
     }
 
-    pub(super) fn is_submodule(&self) -> bool {
+    pub fn is_submodule(&self) -> bool {
         self.mode == 0o160_000
     }
 }

@@ -7,7 +7,9 @@ mod outcome;
 mod parse;
 mod plan;
 mod relevance;
+mod routes;
 mod serve;
+mod service;
 mod values;
 
 use std::time::Duration;
@@ -16,7 +18,9 @@ pub use globs::Globs;
 pub use outcome::{Status, TaskResult, Verdict};
 pub use plan::{Plan, Selection, Step};
 pub use relevance::{Changes, Relevance, TaskRelevance};
+pub use routes::{Route, Site};
 pub use serve::Serve;
+pub use service::Service;
 pub use values::{RelativePath, VariableName, Variables};
 
 pub const FILE_NAME: &str = "jackin.tasks.toml";
@@ -33,6 +37,7 @@ pub struct Recipe {
     pub env: Variables,
     pub container: Option<Container>,
     pub tasks: Vec<Task>,
+    pub services: Vec<Service>,
     /// Changes whenever the recipe's text does.
     pub digest: String,
 }
@@ -53,6 +58,9 @@ pub struct Task {
     pub paths: Option<Globs>,
     /// Both the written needs and the implied ones.
     pub needs: Vec<TaskId>,
+    /// The services that it needs, by name.
+    pub services: Vec<String>,
+    /// For a server, how long it may take to answer.
     pub timeout: Option<Duration>,
     pub build: bool,
     pub once: bool,
@@ -60,6 +68,12 @@ pub struct Task {
     pub serve: Option<Serve>,
     pub report: Option<RelativePath>,
     pub fix: Option<String>,
+}
+
+impl Recipe {
+    pub fn is_in_build_set(&self, name: &str) -> bool {
+        self.tasks.iter().any(|task| task.name == name && task.build)
+    }
 }
 
 /// What a repository with no recipe gets, for a shell: no tasks, and the default folders.
@@ -72,6 +86,7 @@ impl Default for Recipe {
             env: Variables::default(),
             container: None,
             tasks: Vec::new(),
+            services: Vec::new(),
             digest: String::new(),
         }
     }

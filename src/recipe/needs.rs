@@ -2,11 +2,16 @@
 
 use super::TaskId;
 use super::parse::WrittenTask;
+use super::service::WrittenService;
 use crate::base::document::Document;
 use crate::base::{Result, text};
 
-pub(super) fn resolve(document: &Document, tasks: &[WrittenTask]) -> Result<Vec<Vec<TaskId>>> {
-    let mut needs = tasks.iter().map(|task| written(document, tasks, task)).collect::<Result<Vec<_>>>()?;
+pub(super) fn resolve(
+    document: &Document,
+    tasks: &[WrittenTask],
+    services: &[WrittenService],
+) -> Result<Vec<Vec<TaskId>>> {
+    let mut needs = tasks.iter().map(|task| written(document, tasks, services, task)).collect::<Result<Vec<_>>>()?;
     for (id, task) in tasks.iter().enumerate() {
         for (need, name) in needs[id].iter().zip(task.needs.iter().flatten()) {
             if let Some(chain) = chain(&needs, *need, id) {
@@ -29,13 +34,19 @@ pub(super) fn resolve(document: &Document, tasks: &[WrittenTask]) -> Result<Vec<
     Ok(needs)
 }
 
-fn written(document: &Document, tasks: &[WrittenTask], task: &WrittenTask) -> Result<Vec<TaskId>> {
+fn written(
+    document: &Document,
+    tasks: &[WrittenTask],
+    services: &[WrittenService],
+    task: &WrittenTask,
+) -> Result<Vec<TaskId>> {
+    let names = || tasks.iter().map(|task| &task.name).chain(services.iter().map(|service| &service.name));
     let find = |need: &toml::Spanned<String>| {
         let said = format!("task `{}` needs `{need}`", task.name);
         match tasks.iter().position(|other| other.name == *need) {
             None => Err(document
                 .error(need.span(), format!("{said}, which is not defined"))
-                .hint(text::suggest(need.get_ref(), tasks.iter().map(|task| task.name.get_ref().as_str())))),
+                .hint(text::suggest(need.get_ref(), names().map(|name| name.get_ref().as_str())))),
             Some(id) if tasks[id].serve.is_some() => Err(document
                 .error(need.span(), format!("{said}, which is a server and starts last"))
                 .hint("start the server inside the task that uses it")),

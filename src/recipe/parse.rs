@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::service::WrittenService;
 use super::values::Word;
 use super::{Container, Globs, Recipe, RelativePath, Serve, Task, Variables, needs};
 use crate::base::document::Document;
@@ -28,6 +29,8 @@ struct WrittenRecipe {
     container: Option<Spanned<WrittenContainer>>,
     #[serde(default)]
     task: Vec<WrittenTask>,
+    #[serde(default)]
+    service: Vec<WrittenService>,
 }
 
 #[derive(Deserialize)]
@@ -50,6 +53,9 @@ pub(super) struct WrittenTask {
     env: Variables,
     paths: Option<Globs>,
     pub needs: Option<Vec<Spanned<String>>>,
+    /// Taken out of `needs`.
+    #[serde(skip)]
+    services: Vec<String>,
     #[serde(default, with = "humantime_serde")]
     timeout: Option<Duration>,
     #[serde(default)]
@@ -67,10 +73,20 @@ impl Recipe {
     /// `name` is what errors call the file.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let document = Document::new(name, bytes)?;
-        let written: WrittenRecipe = document.parse()?;
+        let mut written: WrittenRecipe = document.parse()?;
         document.check_version(written.version.as_ref())?;
         check_tasks(&document, &written.task)?;
-        let needs = needs::resolve(&document, &written.task)?;
+        check_services(&document, &written)?;
+        for task in &mut written.task {
+            let is_service = |need: &mut Spanned<String>| written.service.iter().any(|service| service.name == *need);
+            task.services = task
+                .needs
+                .iter_mut()
+                .flat_map(|needs| needs.extract_if(.., is_service))
+                .map(Spanned::into_inner)
+                .collect();
+        }
+        let needs = needs::resolve(&document, &written.task, &written.service)?;
 
         let on_path = |folders| checked(&document, folders, |f| f.as_str().contains(':'), "PATH cannot hold a `:`");
         Ok(Self {
@@ -80,13 +96,15 @@ impl Recipe {
             env: written.env,
             container: written.container.map(|table| container(&document, table)).transpose()?.flatten(),
             tasks: written.task.into_iter().zip(needs).map(|(task, needs)| task.into_task(needs)).collect(),
+            services: written.service.into_iter().map(Into::into).collect(),
             digest: digest::of([document.text()]),
         })
     }
 }
 
 impl WrittenTask {
-    fn into_task(self, needs: Vec<super::TaskId>) -> Task {
+    fn into_task(mut self, needs: Vec<super::TaskId>) -> Task {
+        self.serve.iter_mut().flat_map(|serve| &mut serve.route_from).for_each(|routes| routes.start_from(&self.cwd));
         Task {
             name: self.name.into_inner(),
             run: self.run.into_inner().0,
@@ -95,6 +113,7 @@ impl WrittenTask {
             env: self.env,
             paths: self.paths,
             needs,
+            services: self.services,
             timeout: self.timeout,
             build: self.build,
             once: self.once,
@@ -154,6 +173,20 @@ fn check_tasks(document: &Document, tasks: &[WrittenTask]) -> Result<()> {
     Ok(())
 }
 
+fn check_services(document: &Document, recipe: &WrittenRecipe) -> Result<()> {
+    let mut names: HashSet<_> = recipe.task.iter().map(|task| task.name.get_ref()).collect();
+    for service in &recipe.service {
+        let name = &service.name;
+        if !service.has_host_name() {
+            return Err(document
+                .error(name.span(), "a service's name is its host name: a letter, then letters, digits, `-` or `_`"));
+        } else if !names.insert(name.get_ref()) {
+            return Err(document.error(name.span(), format!("another task or service is named `{name}` too")));
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -193,6 +226,19 @@ mod tests {
         refuses("cache = ['.']", 1, "whole checkout");
         refuses("[container]\nimage = 'a'\ndockerfile = 'b'", 1, "either");
         refuses("[container]\nprivileged = true", 2, "unknown key `privileged`");
+        refuses(
+            &task("serve = { ready = 'http://localhost/', route_from.preset = 'mkdoc' }"),
+            4,
+            "did you mean `mkdocs`?",
+        );
+        refuses(
+            &task("serve = { ready = 'http://localhost/', open.a = 'https://example.com' }"),
+            4,
+            "a path on the server",
+        );
+        refuses(&task("needs = ['bd']\n[[service]]\nname = 'db'\nimage = 'i'"), 4, "db");
+        refuses(&task("[[service]]\nname = 'a'\nimage = 'i'"), 5, "named `a` too");
+        refuses("[[service]]\nname = 'a b'\nimage = 'i'", 2, "host name");
         refuses("a = = 1", 1, "");
     }
 

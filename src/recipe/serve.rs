@@ -1,30 +1,45 @@
 //! The `serve` table of a task that is a server.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use serde::Deserialize;
 
-use super::RelativePath;
+use super::routes::RouteFrom;
+use super::{Globs, Route};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Serve {
     pub ready: ReadyUrl,
     pub route_from: Option<RouteFrom>,
+    #[serde(default)]
+    open: Generated,
 }
 
-impl Serve {
-    /// Whether `file` is among the pages that this server shows.
-    pub fn claims(&self, file: &std::path::Path) -> bool {
-        self.route_from.as_ref().is_some_and(|routes| file.starts_with(routes.dir.as_path()))
+/// Pages that are made from other files, each with the glob of those.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "BTreeMap<String, Route>")]
+struct Generated(Vec<(Globs, Route)>);
+
+impl TryFrom<BTreeMap<String, Route>> for Generated {
+    type Error = String;
+
+    fn try_from(written: BTreeMap<String, Route>) -> Result<Self, String> {
+        written.into_iter().map(|(glob, route)| Ok((vec![glob].try_into()?, route))).collect::<Result<_, _>>().map(Self)
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RouteFrom {
-    pub dir: RelativePath,
-    pub strip_suffix: Option<String>,
-    pub index: Option<String>,
-    pub base: Option<String>,
+impl Serve {
+    /// Whether `file` goes into the pages that this server shows.
+    pub fn claims(&self, file: &Path) -> bool {
+        self.route_from.as_ref().is_some_and(|routes| file.starts_with(routes.dir.as_path()))
+            || !self.generated_from(file).is_empty()
+    }
+
+    pub fn generated_from(&self, file: &Path) -> Vec<Route> {
+        self.open.0.iter().filter(|(globs, _)| globs.matches(file)).map(|(_, route)| route.clone()).collect()
+    }
 }
 
 /// Where a server answers, on the container's own loopback.

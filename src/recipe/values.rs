@@ -28,6 +28,10 @@ impl RelativePath {
         self.0.is_empty()
     }
 
+    pub(super) fn join(&self, rest: &Self) -> Self {
+        Self(format!("{}/{}", self.0, rest.0).trim_matches('/').into())
+    }
+
     /// This path as a sandbox sees it, where the checkout is at `root`.
     pub fn under(&self, root: &str) -> String {
         if self.is_root() { root.into() } else { format!("{root}/{}", self.0) }

@@ -46,7 +46,7 @@ impl Engine {
             return Ok(image);
         }
         narrator
-            .step(format!("building the image from {}", build.name), async {
+            .notable_step(format!("building the image from {}", build.name), async {
                 // The lock's file also records that this home built the image.
                 let _lock = Lock::exclusive(&self.folder.join("built").join(&content)).await?;
                 if existing().await?.is_none() {

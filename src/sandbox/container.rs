@@ -4,15 +4,21 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, MountType};
+use bollard::models::{
+    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount as EngineMount, MountType,
+    MountVolumeOptions, SystemInfo,
+};
 use bollard::query_parameters::{CreateContainerOptions, ListContainersOptions, RemoveContainerOptions};
+use futures::future::join_all;
 
 use super::account::{Account, has_security_option};
 use super::engine::{elsewhere, failed, found, status};
+use super::process::shell;
 use super::{Engine, Image};
 use crate::base::{Error, Result, digest};
 use crate::settings::{Limits, Network};
 
+pub(super) const IDLE: &str = include_str!("scripts/idle.sh");
 const SPEC_LABEL: &str = "jverify.spec";
 const OWNER_LABEL: &str = "jverify.bundle";
 
@@ -45,6 +51,8 @@ pub struct ContainerSpec {
     pub home: String,
     /// As seen inside, the file that changes for as long as a jverify uses the container.
     pub heartbeat: String,
+    /// Names that lead to its own loopback, where its services listen.
+    pub hosts: Vec<String>,
     pub network: Network,
     pub limits: Limits,
 }
@@ -52,7 +60,10 @@ pub struct ContainerSpec {
 impl ContainerSpec {
     fn digest(&self) -> String {
         let Limits { memory, processes, idle, .. } = self.limits;
-        digest::of([format!("{:?}", (&self.image.id, &self.mounts, self.network, memory, processes, idle))])
+        digest::of([format!(
+            "{:?}",
+            (&self.image.id, &self.mounts, &self.hosts, self.network, memory, processes, idle)
+        )])
     }
 }
 
@@ -61,14 +72,18 @@ pub struct ContainerState {
     pub id: String,
     pub running: bool,
     /// Differs each time that the container is started.
-    pub life: String,
+    pub(super) life: String,
     pub ran_out_of_memory: bool,
     spec: Option<String>,
 }
 
 impl ContainerState {
     pub fn fits(&self, spec: &ContainerSpec) -> bool {
-        self.spec == Some(spec.digest())
+        self.has_spec(&spec.digest())
+    }
+
+    pub(super) fn has_spec(&self, digest: &str) -> bool {
+        self.spec.as_deref() == Some(digest)
     }
 }
 
@@ -110,7 +125,7 @@ impl Engine {
     }
 
     pub async fn start(&self, spec: &ContainerSpec) -> Result<Container> {
-        let info = self.docker.info().await.map_err(failed("describe itself"))?;
+        let info = self.info().await?;
         let account = Account::of_operator(&info);
         let starting = self.starting().await?;
         let network = async {
@@ -123,42 +138,52 @@ impl Engine {
         let (network, account_files) = tokio::join!(network, self.account_files(&spec.image, &account, &spec.home));
         let (network, account_files) = (network?, account_files?);
 
-        let memory = spec.limits.memory.map(|bytes| bytes as i64).or(info.mem_total.map(|total| total / 4 * 3));
+        // An older engine leaves a container's loopback without ::1, to which some servers bind.
+        let has_ipv6 = std::path::Path::new("/proc/sys/net/ipv6").exists();
         let host_config = HostConfig {
-            mounts: Some(spec.mounts.iter().chain(&account_files).map(bind).collect()),
+            mounts: Some(self.mounts(spec.mounts.iter().chain(&account_files), &spec.image)),
             network_mode: Some(network),
-            init: Some(true),
-            cap_drop: Some(vec!["ALL".into()]),
-            security_opt: Some(vec!["no-new-privileges".into()]),
-            pids_limit: Some(spec.limits.processes.into()),
-            memory,
-            memory_swap: memory,
-            // The least weight, which counts only while something else wants the processor.
-            cpu_shares: spec.limits.in_background.then_some(2),
-            shm_size: Some(1 << 30),
-            // Under a remapped namespace, no uid inside would be the operator's.
-            userns_mode: has_security_option(&info, "userns").then(|| "host".into()),
+            extra_hosts: Some(spec.hosts.iter().map(|name| format!("{name}:127.0.0.1")).collect()),
+            sysctls: has_ipv6.then(|| HashMap::from([("net.ipv6.conf.lo.disable_ipv6".into(), "0".into())])),
             log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
-            ..Default::default()
+            ..confined(&info, &spec.limits)
         };
-        let mut labels = self.labels();
-        labels.extend([(SPEC_LABEL.into(), spec.digest()), (OWNER_LABEL.into(), spec.owner.clone())]);
         let body = ContainerCreateBody {
             image: Some(spec.image.id.clone()),
-            entrypoint: Some(vec!["/bin/sh".into()]),
-            cmd: Some(idle_arguments(&spec.heartbeat, spec.limits.idle)),
+            entrypoint: Some(shell(&[IDLE])),
+            cmd: Some(idle_arguments(spec)),
             user: Some(format!("{}:{}", account.uid, account.gid)),
             hostname: Some(spec.hostname.clone()),
             working_dir: Some("/".into()),
-            healthcheck: Some(HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() }),
-            labels: Some(labels),
             host_config: Some(host_config),
             ..Default::default()
         };
-        tracing::debug!("starting container {} from {}", spec.name, spec.image.id);
-        let options = CreateContainerOptions { name: Some(spec.name.clone()), ..Default::default() };
-        match self.docker.create_container(Some(options), body).await {
-            Ok(created) => self.resume(&created.id).await,
+        self.resume(&self.create(&spec.name, &spec.owner, spec.digest(), body).await?).await
+    }
+
+    pub(super) async fn info(&self) -> Result<SystemInfo> {
+        self.docker.info().await.map_err(failed("describe itself"))
+    }
+
+    /// Creates a container with our labels, and gives its id.
+    pub(super) async fn create(
+        &self,
+        name: &str,
+        owner: &str,
+        spec: String,
+        body: ContainerCreateBody,
+    ) -> Result<String> {
+        tracing::debug!("starting container {name} from {}", body.image.as_deref().unwrap_or_default());
+        let mut labels = self.labels();
+        labels.extend([(SPEC_LABEL.into(), spec), (OWNER_LABEL.into(), owner.into())]);
+        let healthcheck = Some(HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() });
+        let options = CreateContainerOptions { name: Some(name.into()), ..Default::default() };
+        match self
+            .docker
+            .create_container(Some(options), ContainerCreateBody { labels: Some(labels), healthcheck, ..body })
+            .await
+        {
+            Ok(created) => Ok(created.id),
             Err(error) if error.to_string().contains("bind source path does not exist") => {
                 Err(elsewhere(&self.endpoint))
             }
@@ -166,12 +191,23 @@ impl Engine {
         }
     }
 
-    /// Removes the container of that name, if there is one, and so ends all that runs in it.
-    pub async fn remove(&self, name: &str) -> Result<()> {
-        match self.inspect(name).await? {
-            Some(state) => self.remove_by_id(&state.id).await,
-            None => Ok(()),
+    /// `binds`, and the volumes that `image` declares, which the engine would otherwise make without our label.
+    pub(super) fn mounts<'a>(&self, binds: impl Iterator<Item = &'a Mount>, image: &Image) -> Vec<EngineMount> {
+        let mut mounts: Vec<_> = binds.map(bind).collect();
+        for target in image.volumes.iter().map(|target| Some(target.trim_end_matches('/').to_owned())) {
+            if mounts.iter().all(|mount| mount.target != target) {
+                let volume_options = Some(MountVolumeOptions { labels: Some(self.labels()), ..Default::default() });
+                mounts.push(EngineMount { typ: Some(MountType::VOLUME), target, volume_options, ..Default::default() });
+            }
         }
+        mounts
+    }
+
+    /// Removes a bundle's sandbox and services, and so ends all that runs in them.
+    pub async fn remove(&self, owner: &str) -> Result<()> {
+        let containers = self.containers().await?;
+        let own = containers.iter().filter(|(_, other)| other.as_deref() == Some(owner));
+        join_all(own.map(|(id, _)| self.remove_by_id(id))).await.into_iter().collect()
     }
 
     pub(super) async fn remove_by_id(&self, id: &str) -> Result<()> {
@@ -215,8 +251,27 @@ pub(super) fn stopped_at_once() -> Error {
         .hint("an image needs /bin/sh, sleep and cat, built for this machine; choose another with --image")
 }
 
-fn bind(mount: &Mount) -> bollard::models::Mount {
-    bollard::models::Mount {
+/// What holds for a sandbox and for a service alike.
+pub(super) fn confined(info: &SystemInfo, limits: &Limits) -> HostConfig {
+    let memory = limits.memory.map(|bytes| bytes as i64).or(info.mem_total.map(|total| total / 4 * 3));
+    HostConfig {
+        init: Some(true),
+        cap_drop: Some(vec!["ALL".into()]),
+        security_opt: Some(vec!["no-new-privileges".into()]),
+        pids_limit: Some(limits.processes.into()),
+        memory,
+        memory_swap: memory,
+        // The least weight, which counts only while something else wants the processor.
+        cpu_shares: limits.in_background.then_some(2),
+        shm_size: Some(1 << 30),
+        // Under a remapped namespace, no uid inside would be the operator's.
+        userns_mode: has_security_option(info, "userns").then(|| "host".into()),
+        ..Default::default()
+    }
+}
+
+fn bind(mount: &Mount) -> EngineMount {
+    EngineMount {
         typ: Some(MountType::BIND),
         source: Some(mount.source.to_string_lossy().into()),
         target: Some(mount.target.clone()),
@@ -225,9 +280,8 @@ fn bind(mount: &Mount) -> bollard::models::Mount {
     }
 }
 
-fn idle_arguments(heartbeat: &str, idle: Duration) -> Vec<String> {
-    let interval = (idle.as_secs() / 30).max(1);
-    let rounds = (idle.as_secs() / interval).max(2);
-    let script = include_str!("scripts/idle.sh");
-    ["-c", script, "jverify-idle", heartbeat, &interval.to_string(), &rounds.to_string()].map(Into::into).into()
+pub(super) fn idle_arguments(spec: &ContainerSpec) -> Vec<String> {
+    let interval = (spec.limits.idle.as_secs() / 30).max(1);
+    let rounds = (spec.limits.idle.as_secs() / interval).max(2);
+    ["jverify-idle", &spec.heartbeat, &interval.to_string(), &rounds.to_string()].map(Into::into).into()
 }

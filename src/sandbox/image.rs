@@ -20,6 +20,8 @@ pub struct Image {
     /// What to call it in front of the operator.
     pub name: String,
     pub env: BTreeMap<String, String>,
+    pub(super) volumes: Vec<String>,
+    pub(super) starts_as_root: bool,
 }
 
 impl Engine {
@@ -35,10 +37,17 @@ impl Engine {
             image => image.map_err(failed(format!("inspect image {name}")))?,
         };
         Ok(image.map(|image| {
-            let env = image.config.and_then(|config| config.env).unwrap_or_default();
+            let config = image.config.unwrap_or_default();
+            let (env, user) = (config.env.unwrap_or_default(), config.user.unwrap_or_default());
             let env =
                 env.iter().filter_map(|entry| entry.split_once('=')).map(|(name, value)| (name.into(), value.into()));
-            Image { id: image.id.unwrap_or_default(), name: name.into(), env: env.collect() }
+            Image {
+                id: image.id.unwrap_or_default(),
+                name: name.into(),
+                env: env.collect(),
+                volumes: config.volumes.unwrap_or_default(),
+                starts_as_root: matches!(user.split(':').next(), Some("" | "0" | "root")),
+            }
         }))
     }
 
@@ -50,7 +59,7 @@ impl Engine {
             Error::no_verdict(format!("image {name} is not on this machine, and could not be pulled"))
                 .hint("check its name, `docker login` for a private one, or choose another with --image")
         };
-        let pulled = narrator.step(format!("pulling {name}"), self.pull(name, narrator)).await;
+        let pulled = narrator.notable_step(format!("pulling {name}"), self.pull(name, narrator)).await;
         pulled.map_err(|error| missing().detail(error.detail.unwrap_or_default()))?;
         self.local_image(name).await?.ok_or_else(missing)
     }

@@ -8,9 +8,13 @@ mod engine;
 mod image;
 mod network;
 mod process;
+mod relay;
+mod service;
+mod tunnel;
 
 pub use build::{Build, DEFAULT_DOCKERFILE};
 pub use container::{Container, ContainerSpec, ContainerState, Mount};
 pub use engine::Engine;
 pub use image::Image;
 pub use process::{Launch, Output, Process, ProcessInput, Stream, TerminalSize};
+pub use relay::Relay;

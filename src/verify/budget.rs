@@ -88,7 +88,9 @@ async fn evict_down_to_budget(session: &Session<'_>, bundle: &Bundle) -> Result<
         }
         let age = text::age(item.last_used());
         let evicted = match item {
-            Item::Bundle(other) if bundle.dir != other.dir => evict(session, other).await?,
+            Item::Bundle(other) if bundle.dir != other.dir && other.checkout().work_tree.exists() => {
+                evict(session, other).await?
+            }
             Item::Base(base) if Some(at) != latest && base.remove()? => {
                 Some(format!("a warm base of {}", base.repository.name()))
             }
@@ -106,7 +108,8 @@ async fn evict_down_to_budget(session: &Session<'_>, bundle: &Bundle) -> Result<
 }
 
 async fn evict(session: &Session<'_>, bundle: &Bundle) -> Result<Option<String>> {
-    let removal = Removal { engine: Some(&session.engine().await?), sparing: &BYSTANDERS, dry_run: false };
+    let removal =
+        Removal { engine: Some(&session.engine().await?), sparing: &BYSTANDERS, keeps_settings: true, dry_run: false };
     match removal.of(session, bundle).await {
         Ok(_) => return Ok(Some(format!("{} of {}", bundle.slot.title(), bundle.repository.name()))),
         Err(error) if error.kind == ErrorKind::Busy => {}

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::Session;
 use crate::base::{Error, ErrorKind, Result};
-use crate::bundle::{Attached, Bundle, Repository, Slot};
+use crate::bundle::{Attached, Bundle, Metadata, Repository, Slot};
 use crate::sandbox::Engine;
+use crate::settings::Choices;
 
 /// Removing a container is mostly waiting.
 const AT_ONCE: usize = 8;
@@ -60,7 +61,7 @@ pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<Clea
 
     let mut report = CleanReport { dry_run: request.dry_run, ..CleanReport::default() };
     let sparing = if request.force { &[][..] } else { &[Attached::Shell] };
-    let removal = Removal { engine: engine.as_ref(), sparing, dry_run: request.dry_run };
+    let removal = Removal { engine: engine.as_ref(), sparing, keeps_settings: false, dry_run: request.dry_run };
     let removals = stream::iter(&bundles).map(async |bundle| (bundle, removal.of(session, bundle).await));
     let removals: Vec<_> = session.narrator.step("removing bundles", removals.buffered(AT_ONCE).collect()).await;
     let mut gone = Vec::new();
@@ -112,7 +113,9 @@ async fn candidates(
         let repository = repositories.iter().find(|repository| repository.key == key).cloned();
         if repository.is_some() || request.repositories.is_none() {
             let bundle = repository.map_or_else(|| session.context.home.stored_repository(key), Ok)?.bundle(slot);
-            bundles.extend((!bundle.dir.exists()).then_some(bundle));
+            if bundles.iter().all(|known| known.dir != bundle.dir) {
+                bundles.push(bundle);
+            }
         }
     }
     if !request.named.is_empty() {
@@ -145,6 +148,8 @@ pub(super) struct Removal<'a> {
     pub engine: Option<&'a Engine>,
     /// With one of these attached, the bundle is busy.
     pub sparing: &'a [Attached],
+    /// Nobody asked for an eviction, so it must not take back a flag such as `--network none`.
+    pub keeps_settings: bool,
     pub dry_run: bool,
 }
 
@@ -159,14 +164,20 @@ impl Removal<'_> {
             return Ok(bundle.size());
         }
         if let Some(engine) = self.engine {
-            engine.remove(&bundle.container_name()).await?;
+            engine.remove(&bundle.owner()).await?;
         }
-        let bytes = bundle.size();
+        let (bytes, metadata) = (bundle.size(), bundle.metadata()?);
         // Nobody edits the draft of a warm base.
         if bundle.slot != Slot::Warm {
-            bundle.save_edits(&gate, bundle.metadata()?.as_ref(), &session.narrator).await?;
+            bundle.save_edits(&gate, metadata.as_ref(), &session.narrator).await?;
         }
-        bundle.discard().map(|()| bytes)
+        bundle.discard()?;
+        if let Some(metadata) =
+            metadata.filter(|metadata| self.keeps_settings && metadata.remembered != Choices::default())
+        {
+            bundle.store(&gate, &Metadata { placement: None, ..metadata })?;
+        }
+        Ok(bytes)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Carries one process's output, input and terminal, and sees it to its end.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use super::workspace::Workspace;
 use super::{Event, Output, Session};
@@ -22,13 +23,25 @@ const BEHIND: usize = 1 << 20;
 const OVERHEAD: usize = 128;
 const CTRL_C: u8 = 3;
 
-pub(super) struct Command {
+/// How much of a server's output is kept, to say why it failed.
+const LAST_OUTPUT: usize = 400;
+
+pub(super) struct Command<'a> {
     pub words: Vec<String>,
     pub folder: String,
     pub env: Vec<String>,
     /// It reads what is piped in, and at a terminal Ctrl-C is its own to deal with.
     pub interactive: bool,
     pub timeout: Option<Duration>,
+    pub role: Role<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Role<'a> {
+    /// A task or a shell, which may leave processes running in the background.
+    Foreground,
+    /// Unless it is interactive, the terminal stays jverify's, so that the URLs stay on it.
+    Server { stop: &'a CancellationToken, last_output: &'a Mutex<Vec<u8>> },
 }
 
 pub(super) enum Ending {
@@ -37,9 +50,17 @@ pub(super) enum Ending {
 }
 
 impl Workspace<'_> {
-    pub async fn execute(&self, mut lease: Lease, command: Command) -> Result<Ending> {
+    pub async fn execute(&self, mut lease: Lease, command: Command<'_>) -> Result<Ending> {
         let (session, bundle) = (self.placed.session, &self.placed.target.bundle);
-        let terminal = session.terminal.as_ref().map(|terminal| *terminal.size.borrow());
+        let (is_server, stop) = match command.role {
+            Role::Foreground => (false, &session.cancel),
+            Role::Server { stop, .. } => (true, stop),
+        };
+        let terminal = session
+            .terminal
+            .as_ref()
+            .filter(|_| command.interactive || !is_server)
+            .map(|terminal| *terminal.size.borrow());
         let (hold_file, hold) = bundle.control_file(&format!("hold-{}", lease.mark));
         let mut process = self
             .container
@@ -48,7 +69,8 @@ impl Workspace<'_> {
                 folder: command.folder,
                 env: command.env,
                 terminal,
-                takes_input: command.interactive,
+                // Some watchers quit when their stdin ends, so a server has one that never does.
+                takes_input: command.interactive || is_server,
                 mark: lease.mark.clone(),
                 witnesses: bundle.witnesses(&self.placed.placement),
                 hold,
@@ -60,19 +82,23 @@ impl Workspace<'_> {
 
         let takes_input = terminal.is_some() || command.interactive;
         session.emit(Event::Attached { terminal: terminal.is_some(), input: takes_input });
-        let (input, mut saw_ctrl_c) = (process.take_input().filter(|_| takes_input), false);
+        let (input, mut saw_ctrl_c) = (takes_input.then(|| process.take_input()).flatten(), false);
         let stopped = {
-            let mut output =
-                std::pin::pin!(carry_output(session, &mut process, Linger { file: hold_file, is_on: false }));
+            let mut output = std::pin::pin!(carry_output(
+                session,
+                &mut process,
+                command.role,
+                Linger { file: hold_file, is_on: false }
+            ));
             let stopped = tokio::select! {
                 biased;
-                () = session.cancel.cancelled() => Some(Err(Error::interrupted())),
+                () = stop.cancelled() => Some(Err(Error::interrupted())),
                 carried = &mut output => carried.err().map(Err),
                 () = sleep(command.timeout) => Some(Ok(Ending::TimedOut)),
                 never = carry_input(session, input, command.interactive, &mut saw_ctrl_c) => match never {},
             };
             if let Some(stopped) = &stopped {
-                let is_broken = stopped.is_err() && !session.cancel.is_cancelled();
+                let is_broken = stopped.is_err() && !stop.is_cancelled();
                 let last_words = async {
                     if !is_broken {
                         drop(tokio::time::timeout(Duration::from_secs(3), output).await)
@@ -84,11 +110,12 @@ impl Workspace<'_> {
             stopped
         };
         session.emit(Event::Detached);
+        let was_ended = stopped.is_some();
         let ending = match stopped {
             Some(stopped) => stopped,
             None => Ok(Ending::Exited { code: self.exit_code(&mut process).await?, saw_ctrl_c }),
         };
-        if matches!(ending, Ok(Ending::Exited { code: 130, saw_ctrl_c: true })) {
+        if is_server && !was_ended || matches!(ending, Ok(Ending::Exited { code: 130, saw_ctrl_c: true })) {
             self.container.end(&lease.mark, Some(leader)).await?;
         }
         // Its size is measured again only after a use.
@@ -136,7 +163,7 @@ impl Drop for Linger {
     }
 }
 
-async fn carry_output(session: &Session<'_>, process: &mut Process, mut linger: Linger) -> Result<()> {
+async fn carry_output(session: &Session<'_>, process: &mut Process, role: Role<'_>, mut linger: Linger) -> Result<()> {
     let room = Arc::new(Semaphore::new(BACKLOG));
     let mut sizes = session.terminal.as_ref().map(|terminal| terminal.size.clone());
     loop {
@@ -158,6 +185,12 @@ async fn carry_output(session: &Session<'_>, process: &mut Process, mut linger: 
             }
         };
         let Some(output) = output else { return Ok(()) };
+        if let Role::Server { last_output, .. } = role {
+            let mut last = last_output.lock().unwrap_or_else(PoisonError::into_inner);
+            last.extend_from_slice(&output.bytes);
+            let excess = last.len().saturating_sub(LAST_OUTPUT);
+            last.drain(..excess);
+        }
         if BACKLOG - room.available_permits() > BEHIND {
             linger.set(true);
         }

@@ -21,7 +21,7 @@ impl Header {
         placement: Option<&Placement>,
     ) -> Self {
         let Revision { head, summary, base, .. } = revision;
-        let relation = if bundle.slot.number().is_some() { "into" } else { "the tip of" };
+        let relation = if bundle.slot.number().is_some() { "into" } else { "on" };
         let trust = if trusted { "" } else { ", untrusted" };
         let mut facts = vec![(
             "head",

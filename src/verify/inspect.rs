@@ -82,7 +82,7 @@ pub(super) async fn inspect(
     }
     let trusted = revision.on_a_branch || trusted_commit.is_some();
 
-    if !trusted && before.and_then(|before| before.placement.as_ref()).is_some_and(|placement| placement.trusted) {
+    if !trusted && before.is_some_and(|before| before.placement.as_ref().map_or(before.is_trusted(), |it| it.trusted)) {
         narrator.warn("the PR is no longer trusted, so its bundle starts again with the default settings");
         // Only this one makes the sandbox tighter.
         let network = remembered.network.filter(|network| *network == Network::None);

@@ -5,6 +5,7 @@ use super::workspace::Workspace;
 use super::{Event, Header, Session, Target, image};
 use crate::base::{Result, text};
 use crate::bundle::{Attached, ConfigSources, Destination, Gate, Hold, Metadata, Mover, Placement};
+use crate::recipe::Recipe;
 use crate::sandbox::{ContainerSpec, Engine, Image};
 use crate::settings::Choices;
 
@@ -95,7 +96,7 @@ impl<'a> Placing<'a> {
                 }
                 let mut starting = None;
                 let start_early = |placement: &Placement| {
-                    let (engine, spec) = (engine.clone(), container_spec(target, choices, placement, &image));
+                    let (engine, spec) = (engine.clone(), container_spec(target, choices, recipe, placement, &image));
                     starting =
                         matches!(purpose, Purpose::Use).then(|| tokio::spawn(async move { engine.start(&spec).await }));
                 };
@@ -120,8 +121,13 @@ impl<'a> Placing<'a> {
 pub(super) fn container_spec(
     target: &Target,
     choices: &Choices,
+    recipe: &Recipe,
     placement: &Placement,
     image: &Image,
 ) -> ContainerSpec {
-    target.bundle.container_spec(placement, image, choices.network.unwrap_or_default(), &target.settings.limits)
+    let hosts = recipe.services.iter().map(|service| service.name.clone()).collect();
+    ContainerSpec {
+        hosts,
+        ..target.bundle.container_spec(placement, image, choices.network.unwrap_or_default(), &target.settings.limits)
+    }
 }

@@ -105,6 +105,7 @@ impl Record {
             Event::TaskEnded(result) => {
                 writer.line(&format!("< {} {} {}", result.name, result.status, report::remark(result)))
             }
+            Event::Page(page) => writer.line(&page.to_string()),
             Event::Summary(report) => writer.line(&format!("\n{report}")),
         });
     }

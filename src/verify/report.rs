@@ -6,8 +6,10 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::inspect::Inspection;
+use super::serve::Served;
 use super::{Session, Target, Upkeep};
 use crate::base::{Error, text};
+use crate::bundle::{Origin, Placement};
 use crate::recipe::{Plan, Relevance, Status, Task, TaskResult, Verdict};
 use crate::settings::{Cache, ConfigProfile};
 
@@ -31,7 +33,12 @@ pub struct Report {
     pub verdict: Verdict,
     pub tasks: Vec<TaskResult>,
     pub not_asked: Vec<String>,
+    /// Those that were started.
+    pub servers: Vec<Served>,
     pub seconds: f64,
+    /// How many of `tasks`, at its end, were never planned.
+    #[serde(skip)]
+    left_out: usize,
     /// Whether any task says which files concern it. If none does, `unclaimed` is no news.
     #[serde(skip)]
     pub(super) has_filters: bool,
@@ -80,11 +87,37 @@ impl Report {
             verdict: Verdict::None,
             tasks: plan.left_out.clone(),
             not_asked: plan.not_asked.clone(),
+            servers: Vec::new(),
+            left_out: plan.left_out.len(),
             seconds: 0.0,
             has_filters: inspection.recipe.tasks.iter().any(Task::has_filter),
             stopped: None,
             upkeep: None,
         }
+    }
+
+    pub(super) fn placed_at(&mut self, placement: &Placement, edited: bool) {
+        self.edited = edited;
+        self.image = Some(placement.image_name.clone());
+        self.missing.clone_from(&placement.missing);
+        if let Origin::Warm { commit, .. } = &placement.origin {
+            self.warm_base = Some(commit.clone());
+        }
+    }
+
+    /// Puts a step's result after the earlier ones, and before the tasks that were left out.
+    pub(super) fn add(&mut self, result: TaskResult) {
+        self.tasks.insert(self.tasks.len() - self.left_out, result);
+    }
+
+    /// Takes the verdict back, and gives the result of the task that `error` cut short.
+    pub(super) fn stop(&mut self, task: &str, error: Error) -> TaskResult {
+        self.verdict = Verdict::None;
+        TaskResult::skipped(task, format!("did not finish: {}", self.stopped.get_or_insert(error).message))
+    }
+
+    pub fn has_failed_server(&self) -> bool {
+        self.servers.iter().any(|server| server.url.is_none())
     }
 
     pub(super) fn took(&mut self, elapsed: Duration) -> &Self {
@@ -113,7 +146,13 @@ impl Report {
 
     /// What follows the verdict on its line.
     pub fn subject(&self) -> String {
-        let nothing = if self.verdict == Verdict::None && self.stopped.is_none() { " (nothing ran)" } else { "" };
+        let nothing = match self.verdict {
+            _ if self.stopped.is_some() => "",
+            _ if self.has_failed_server() => ", but a server did not start",
+            Verdict::None if self.servers.is_empty() => " (nothing ran)",
+            Verdict::None => " (a server gives none)",
+            _ => "",
+        };
         let edited = if self.edited { " with local edits" } else { "" };
         let took = text::duration(Duration::from_secs_f64(self.seconds));
         format!("for {}{edited}{nothing}, in {took}", text::short(&self.head))

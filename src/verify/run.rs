@@ -2,8 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use futures::future::join_all;
+
 use super::inspect::inspect;
 use super::placing::Placing;
+use super::serve::Server;
 use super::{Event, Header, Report, Request, Session, Target, budget, upkeep};
 use crate::base::Result;
 use crate::bundle::Hold;
@@ -69,8 +72,21 @@ async fn run_held(
     }
     let workspace = Placing::new(session, target, engine?, inspection).open(&gate, Some(&hold)).await?;
     drop(gate);
-    workspace.run_plan(&hold, &plan, &mut report).await?;
-    session.emit(Event::Summary(report.took(started.elapsed()).clone().into()));
+    let ledger = workspace.run_tasks(&plan, &mut report).await?;
+    let (servers, launches) = Server::prepare_all(&workspace, &plan, &ledger, &mut report).await;
+    let running = join_all(servers.iter().zip(launches).map(|(server, launch)| server.run(launch)));
+    let attend = async {
+        let are_ready = Server::await_all(&servers, &mut report).await;
+        workspace.settle(&hold, ledger, &report).await;
+        // From here on the servers are only attached, and other commands can have the bundle.
+        drop(hold);
+        for server in &servers {
+            report.servers.push(server.show(are_ready).await);
+        }
+        session.emit(Event::Summary(report.took(started.elapsed()).clone().into()));
+        Server::keep_up(&servers).await;
+    };
+    tokio::join!(running, attend);
 
     // Housekeeping must not cost the run its verdict.
     report.upkeep = workspace.placed.upkeep(&report).unwrap_or_default();

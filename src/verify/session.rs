@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::instrument::WithSubscriber;
 
 use super::record::{self, Record};
-use super::{Context, Header, Report};
+use super::{Context, Header, Page, Report};
 use crate::base::{Error, Narration, Narrator, Result};
 use crate::bundle::Bundle;
 use crate::recipe::TaskResult;
@@ -29,6 +29,7 @@ pub enum Event {
     Output(Output),
     Detached,
     TaskEnded(TaskResult),
+    Page(Page),
     Summary(Box<Report>),
 }
 

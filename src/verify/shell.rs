@@ -1,12 +1,14 @@
 //! A shell, or one command, in the tasks' own container and environment.
 
-use super::execute::{Command, Ending};
+use super::execute::{Command, Ending, Role};
 use super::inspect::inspect;
 use super::placing::Placing;
 use super::revision::Ask;
-use super::{Request, Session, Target, budget};
+use super::{Request, Session, Target, budget, preview};
 use crate::base::{Result, disk};
 use crate::bundle::{Attached, WORKSPACE};
+use crate::recipe::Route;
+use crate::sandbox::Relay;
 
 /// `$1` is the prompt's name and `$2` the file that bash reads first. Neither shell is a login shell,
 /// whose profile would replace PATH.
@@ -15,8 +17,14 @@ command -v bash >/dev/null && exec bash --rcfile "$2"
 PS1="$1 "'$PWD $ ' exec /bin/sh
 "#;
 
-/// Gives the command's exit code. With no `words`, the command is a shell.
-pub async fn shell(session: &Session<'_>, target: &Target, request: &Request, words: &[String]) -> Result<i64> {
+/// Gives the command's exit code. With no `words`, the command is a shell. Each port in `forward` is relayed meanwhile.
+pub async fn shell(
+    session: &Session<'_>,
+    target: &Target,
+    request: &Request,
+    words: &[String],
+    forward: &[u16],
+) -> Result<i64> {
     let bundle = &target.bundle;
     let _in_use = bundle.repository.enter().await?;
     let work = async {
@@ -45,6 +53,12 @@ pub async fn shell(session: &Session<'_>, target: &Target, request: &Request, wo
         let workspace = Placing { session, target, engine, inspection, image }.open(&gate, None).await?;
         let lease = bundle.lease(Attached::Shell, &workspace.container).await?;
         drop(gate);
+        let mut relays = Vec::new();
+        for &port in forward {
+            let relay = Relay::open(&workspace.container, port, &lease.mark).await?;
+            session.narrator.note(format!("{} leads to port {port} inside", preview::url(relay.port, &Route::root())));
+            relays.push(relay);
+        }
 
         let words = if words.is_empty() { interactive(target)? } else { words.to_vec() };
         let command = Command {
@@ -53,6 +67,7 @@ pub async fn shell(session: &Session<'_>, target: &Target, request: &Request, wo
             env: workspace.environment(None),
             interactive: true,
             timeout: None,
+            role: Role::Foreground,
         };
         let ending = workspace.execute(lease, command).await?;
         if workspace.placed.has_moved {

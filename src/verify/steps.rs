@@ -1,88 +1,94 @@
 //! Runs the steps of a plan in a workspace, and judges them.
 
+use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
-use super::execute::{Command, Ending};
+use super::execute::{Command, Ending, Role};
 use super::report::seconds;
 use super::workspace::Workspace;
 use super::{Event, Report};
 use crate::base::{Error, Result, digest, disk, text};
-use crate::bundle::{Attached, History, Hold, LastRun, Origin, WORKSPACE};
-use crate::recipe::{Plan, Status, Step, Task, TaskResult, Verdict};
+use crate::bundle::{Attached, History, Hold, LastRun, WORKSPACE};
+use crate::recipe::{Plan, Status, Step, Task, TaskId, TaskResult, Verdict};
 
 /// With less than this left, a task that failed may have failed for that.
 const FULL_DISK: u64 = 4 << 20;
 
+/// What a run knows of its bundle until it is settled.
+pub(super) struct Ledger {
+    history: History,
+    /// The operator's edits, as the run began.
+    edited: Vec<PathBuf>,
+    /// The tasks that failed, or were skipped for another's failure.
+    unmet: Vec<TaskId>,
+}
+
 impl Workspace<'_> {
-    pub async fn run_plan(&self, hold: &Hold, plan: &Plan, report: &mut Report) -> Result<()> {
+    /// Runs all but the servers, and puts the verdict in `report`.
+    pub async fn run_tasks(&self, plan: &Plan, report: &mut Report) -> Result<Ledger> {
         let (bundle, placement) = (&self.placed.target.bundle, &self.placed.placement);
-        let mut history = bundle.history(Some(placement))?;
-        let edits = bundle.edits(&placement.cache_folders).await?;
-        let edited = bundle.unexcused(&edits, &history);
+        let (history, edits) = (bundle.history(Some(placement))?, bundle.edits(&placement.cache_folders).await?);
+        let edited = bundle.unexcused(&edits, &history).into_iter().map(Into::into).collect();
+        let mut ledger = Ledger { history, edited, unmet: Vec::new() };
+        report.placed_at(placement, !ledger.edited.is_empty());
 
-        let (mut results, stopped) = self.run_steps(plan, &mut history).await;
-        report.stopped = stopped.or_else(|| self.doubt(&results));
-        report.verdict = if report.stopped.is_some() { Verdict::None } else { Verdict::of(&results) };
-        report.edited = !edited.is_empty();
-        if let Origin::Warm { commit, .. } = &placement.origin {
-            report.warm_base = Some(commit.clone());
+        let tasks = &self.placed.inspection.recipe.tasks;
+        for step in plan.steps.iter().filter(|step| tasks[step.task].serve.is_none()) {
+            let task = &tasks[step.task];
+            let (result, is_met) = match self.obstacle(plan, step, &ledger, report) {
+                Some(skipped) => (skipped, false),
+                None => match self.run_unless_done(task, step, &mut ledger.history).await {
+                    Ok(result) => (result.clone(), result.status != Status::Failed),
+                    Err(error) => (report.stop(&task.name, self.placed.session.blame(error)), false),
+                },
+            };
+            ledger.unmet.extend((!is_met).then_some(step.task));
+            self.placed.session.emit(Event::TaskEnded(result.clone()));
+            report.add(result);
         }
-        report.image = Some(placement.image_name.clone());
-        report.missing.clone_from(&placement.missing);
-        results.append(&mut report.tasks);
-        report.tasks = results;
-
-        // The verdict stands whatever becomes of this. Without it, the next one only says `edited` too readily.
-        // While a shell is attached, a new file is as likely to be the operator's.
-        if let (Ok(after), false) = (bundle.edits(&placement.cache_folders).await, bundle.has_shell()) {
-            bundle.excuse(&edited, &after, &mut history);
-        }
-        let Report { run_id, head, edited, verdict, tasks, .. } = report.clone();
-        history.last_run = Some(LastRun { run_id, head, edited, verdict, tasks, ended_at: SystemTime::now() });
-        if let Err(error) = bundle.store_history(hold, &history) {
-            self.placed.session.narrator.warn(format!("the result could not be stored: {}", error.message));
-        }
-        Ok(())
+        report.stopped = report.stopped.take().or_else(|| self.doubt(&report.tasks));
+        report.verdict = if report.stopped.is_some() { Verdict::None } else { Verdict::of(&report.tasks) };
+        Ok(ledger)
     }
 
-    /// A result for every step, and what stopped the run, if anything did.
-    async fn run_steps(&self, plan: &Plan, history: &mut History) -> (Vec<TaskResult>, Option<Error>) {
-        let (session, recipe) = (self.placed.session, &self.placed.inspection.recipe);
-        let (mut results, mut unmet, mut stopped) = (Vec::new(), Vec::new(), None::<Error>);
-        for step in &plan.steps {
-            let task = &recipe.tasks[step.task];
-            let once = digest::of([
-                &self.container.life,
-                &format!("{:?}", (&task.name, &task.run, &task.cwd, &task.env, &recipe.env)),
-            ]);
-            let obstacle =
-                stopped.as_ref().map(|_| "the run stopped".into()).or_else(|| plan.obstacle(recipe, step, &unmet));
-            let result = if let Some(reason) = obstacle {
-                unmet.push(step.task);
-                TaskResult::skipped(&task.name, reason)
-            } else if task.once && !step.chosen && history.done_once.contains(&once) {
-                TaskResult::skipped(&task.name, "already ran in this container")
-            } else if task.serve.is_some() {
-                TaskResult::skipped(&task.name, "servers cannot be started yet")
-            } else {
-                let result = self.run_step(task, step).await.unwrap_or_else(|error| {
-                    TaskResult::skipped(
-                        &task.name,
-                        format!("did not finish: {}", stopped.insert(session.blame(error)).message),
-                    )
-                });
-                session.emit(Event::TaskEnded(result.clone()));
-                if result.status != Status::Passed {
-                    unmet.push(step.task);
-                    history.done_once.remove(&once);
-                } else if task.once {
-                    history.done_once.insert(once);
-                }
-                result
-            };
-            results.push(result);
+    /// The result of `step`, where what came before keeps it from running.
+    pub fn obstacle(&self, plan: &Plan, step: &Step, ledger: &Ledger, report: &Report) -> Option<TaskResult> {
+        let recipe = &self.placed.inspection.recipe;
+        let stopped = report.stopped.as_ref().map(|_| "the run stopped".into());
+        Some(TaskResult::skipped(
+            &recipe.tasks[step.task].name,
+            stopped.or_else(|| plan.obstacle(recipe, step, &ledger.unmet))?,
+        ))
+    }
+
+    /// Stores the run. The verdict stands whatever becomes of this: at worst, the next says `edited` too readily.
+    pub async fn settle(&self, hold: &Hold, mut ledger: Ledger, report: &Report) {
+        let bundle = &self.placed.target.bundle;
+        // While a shell is attached, a new file is as likely to be the operator's.
+        if let (Ok(after), false) = (bundle.additions(&self.placed.placement.cache_folders).await, bundle.has_shell()) {
+            bundle.excuse(&ledger.edited, &after, &mut ledger.history);
         }
-        (results, stopped)
+        let Report { run_id, head, edited, verdict, tasks, .. } = report.clone();
+        ledger.history.last_run = Some(LastRun { run_id, head, edited, verdict, tasks, ended_at: SystemTime::now() });
+        if let Err(error) = bundle.store_history(hold, &ledger.history) {
+            self.placed.session.narrator.warn(format!("the result could not be stored: {}", error.message));
+        }
+    }
+
+    async fn run_unless_done(&self, task: &Task, step: &Step, history: &mut History) -> Result<TaskResult> {
+        // What a `once` task did to a service is gone with that service's container.
+        let lives = (&self.container.life, self.start_services(task).await?);
+        let once = digest::of([format!(
+            "{:?}",
+            (lives, &task.name, &task.run, &task.cwd, &task.env, &self.placed.inspection.recipe.env)
+        )]);
+        if task.once && !step.chosen && history.done_once.contains(&once) {
+            return Ok(TaskResult::skipped(&task.name, "already ran in this container"));
+        }
+        history.done_once.remove(&once);
+        let result = self.run_step(task, step).await?;
+        history.done_once.extend((task.once && result.status == Status::Passed).then_some(once));
+        Ok(result)
     }
 
     async fn run_step(&self, task: &Task, step: &Step) -> Result<TaskResult> {
@@ -118,7 +124,7 @@ impl Workspace<'_> {
         Ok(TaskResult { name: task.name.clone(), status, exit_code, seconds, reason })
     }
 
-    pub fn command(&self, task: &Task, step: &Step) -> Command {
+    pub fn command(&self, task: &Task, step: &Step) -> Command<'static> {
         let shell = ["/bin/sh", "-c", &step.script, &task.name].map(str::to_owned);
         Command {
             words: [&shell, &step.arguments[..]].concat(),
@@ -126,6 +132,7 @@ impl Workspace<'_> {
             env: self.environment(Some(task)),
             interactive: task.interactive,
             timeout: None,
+            role: Role::Foreground,
         }
     }
 

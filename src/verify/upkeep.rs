@@ -11,10 +11,12 @@ use super::{Context, Report, Session, budget, revision};
 use crate::base::Result;
 use crate::base::disk::Lock;
 use crate::bundle::{AttemptOutcome, Origin, Repository, Revision, Slot, Wish};
-use crate::recipe::Status;
+use crate::recipe::{Status, TaskResult};
 use crate::sandbox::Engine;
 use crate::settings::{Cache, Choices};
 
+/// A build that took longer from a warm base, which was ahead of its PR, had too much of the branch to undo.
+const SLOW_BUILD_SECONDS: f64 = 5.0;
 const WARM_AT_MOST_EVERY: Duration = Duration::from_hours(1);
 
 /// Work for another process, which outlives the command.
@@ -31,6 +33,7 @@ struct BackgroundWarm {
     branch: String,
     commit: String,
     choices: Choices,
+    tip: String,
     wish: Wish,
 }
 
@@ -44,7 +47,7 @@ impl Upkeep {
     pub fn claim(&self, context: &Context) -> Result<Option<Lock>> {
         let repository = context.home.stored_repository(&self.repository)?;
         let warming = repository.try_warming()?;
-        if let (Some(_), Some(warm)) = (&warming, &self.warm) {
+        if let (Some(_), Some(warm)) = (&warming, self.warm.as_ref().filter(|warm| warm.commit == warm.tip)) {
             repository.record_wish(&warm.wish)?;
         }
         Ok(warming)
@@ -65,27 +68,45 @@ impl Placed<'_> {
             inspection.recipe.tasks.iter().filter(|task| ran(&task.name) && !task.interactive && task.serve.is_none());
         let mut tasks: BTreeSet<_> = tasks.map(|task| task.name.clone()).collect();
         let bases = repository.warm_bases()?.into_iter().map(|base| base.about);
-        let newest = bases.filter(|base| base.image_id == self.image.id).max_by_key(|base| base.built_at);
+        let newest =
+            bases.filter(|base| base.image_id == self.image.id && base.was_tip).max_by_key(|base| base.built_at);
 
-        let Revision { base: branch, base_tip: commit, .. } = inspection.revision().clone();
+        let Revision { base: branch, base_tip: tip, .. } = inspection.revision().clone();
         let is_recent = |then: SystemTime| then.elapsed().is_ok_and(|age| age < WARM_AT_MOST_EVERY);
         let is_served = newest
             .as_ref()
-            .is_some_and(|base| tasks.is_subset(&base.tasks) && (base.commit == commit || is_recent(base.built_at)));
+            .is_some_and(|base| tasks.is_subset(&base.tasks) && (base.commit == tip || is_recent(base.built_at)));
         let was_cut_short =
             repository.last_attempt()?.is_some_and(|attempt| attempt.outcome == AttemptOutcome::Unfinished);
         let was_just_tried = !was_cut_short
             && repository.last_wish()?.is_some_and(|wish| {
                 is_recent(wish.made_at) && wish.image_id == self.image.id && tasks.is_subset(&wish.tasks)
             });
-        let warm = (!tasks.is_empty() && !is_served && !was_just_tried).then(|| {
+        let commit = if is_served || was_just_tried { self.worthwhile_fork_point(report) } else { Some(tip.clone()) };
+        let warm = commit.filter(|_| !tasks.is_empty()).map(|commit| {
             tasks.extend(newest.into_iter().flat_map(|base| base.tasks));
             let Choices { image, recipe, network, .. } = inspection.choices.clone();
             let wish = Wish { image_id: self.image.id.clone(), tasks, made_at: SystemTime::now() };
-            BackgroundWarm { branch, commit, choices: Choices { image, recipe, network, ..Choices::default() }, wish }
+            BackgroundWarm {
+                branch,
+                commit,
+                tip,
+                choices: Choices { image, recipe, network, ..Choices::default() },
+                wish,
+            }
         });
         let took_the_spare = self.has_moved && matches!(self.placement.origin, Origin::Warm { .. });
         Ok((warm.is_some() || took_the_spare).then(|| Upkeep { repository: repository.key.clone(), warm }))
+    }
+
+    /// Where a PR lay far behind every base, the commit that it left the branch at: others of its age will follow.
+    fn worthwhile_fork_point(&self, report: &Report) -> Option<String> {
+        let Origin::Warm { differing_files, .. } = self.placement.origin else { return None };
+        let builds = |result: &&TaskResult| self.inspection.recipe.is_in_build_set(&result.name);
+        let was_slow =
+            report.tasks.iter().filter(builds).map(|result| result.seconds).sum::<f64>() > SLOW_BUILD_SECONDS;
+        let was_far = self.has_moved && was_slow && differing_files > self.inspection.changes.files.len();
+        self.inspection.revision().fork_point.clone().filter(|_| was_far)
     }
 }
 
@@ -96,12 +117,11 @@ pub async fn keep_up(session: &Session<'_>, upkeep: &Upkeep, warming: &Lock) -> 
     let mut target = session.context.target_in(repository, Slot::Warm);
     target.settings.limits.in_background = true;
     warm::until_told_to_stop(session, repository, async {
-        if let Some(BackgroundWarm { branch, commit, choices, wish }) = upkeep.warm.clone() {
+        if let Some(BackgroundWarm { branch, commit, tip, choices, wish }) = upkeep.warm.clone() {
             let request = WarmRequest { tasks: wish.tasks.into_iter().collect(), choices };
             // Its run record, and the next cold build, say what went wrong.
-            let _ =
-                warm::build(session, &target, warming, &request, revision::of_tip(repository, &branch, &commit).await?)
-                    .await;
+            let revision = Revision { base_tip: tip, ..revision::of_tip(repository, &branch, &commit).await? };
+            let _ = warm::build(session, &target, warming, &request, revision).await;
         }
         prepare_for_the_next(session, repository).await
     })

@@ -154,26 +154,25 @@ async fn run_and_publish(
     let gate = session.gate(target).await?;
     remove_draft(&placing.engine, target).await?;
     let workspace = placing.open(&gate, Some(hold)).await?;
-    workspace.run_plan(hold, plan, &mut report).await?;
-    workspace.container.remove().await?;
+    workspace.run_tasks(plan, &mut report).await?;
+    workspace.placed.engine.remove(&target.bundle.owner()).await?;
     session.emit(Event::Summary(report.took(started.elapsed()).clone().into()));
 
     // A test that fails on the base branch leaves a cache as good as any, if the build set was built.
     let Placed { inspection, placement, .. } = &workspace.placed;
-    let builds =
-        |result: &&TaskResult| inspection.recipe.tasks.iter().any(|task| task.name == result.name && task.build);
+    let builds = |result: &&TaskResult| inspection.recipe.is_in_build_set(&result.name);
     let built: Vec<_> = report.tasks.iter().filter(builds).map(|result| result.status == Status::Passed).collect();
     let is_usable =
         report.stopped.is_none() && (report.verdict == Verdict::Passed || !built.is_empty() && !built.contains(&false));
     if is_usable {
         let base = target.bundle.publish(&gate, inspection.revision(), placement, tasks)?;
         let (commit, size) = (text::short(&base.about.commit), text::size(base.about.bytes));
-        session.narrator.note(format!("new PRs now start from {} at {commit} ({size})", base.about.branch));
+        session.narrator.note(format!("PRs can now start from {} at {commit} ({size})", base.about.branch));
     }
     Ok((report, is_usable))
 }
 
 async fn remove_draft(engine: &Engine, target: &Target) -> Result<()> {
-    engine.remove(&target.bundle.container_name()).await?;
+    engine.remove(&target.bundle.owner()).await?;
     target.bundle.discard()
 }

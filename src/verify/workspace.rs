@@ -7,7 +7,7 @@ use super::{Session, Target};
 use crate::base::Result;
 use crate::bundle::{Environment, Gate, Hold};
 use crate::recipe::Task;
-use crate::sandbox::{Container, Engine};
+use crate::sandbox::{Container, ContainerSpec, Engine};
 
 pub(super) struct Workspace<'a> {
     pub placed: Placed<'a>,
@@ -17,6 +17,10 @@ pub(super) struct Workspace<'a> {
 }
 
 impl<'a> Placed<'a> {
+    fn spec(&self) -> ContainerSpec {
+        container_spec(self.target, &self.inspection.choices, &self.inspection.recipe, &self.placement, &self.image)
+    }
+
     pub async fn start(self, gate: &Gate, hold: Option<&Hold>) -> Result<Workspace<'a>> {
         let (session, bundle) = (self.session, &self.target.bundle);
         bundle.beat()?;
@@ -41,7 +45,7 @@ impl<'a> Placed<'a> {
 
     async fn container(&self, gate: &Gate, hold: Option<&Hold>) -> Result<Container> {
         let (engine, bundle) = (&self.engine, &self.target.bundle);
-        let spec = container_spec(self.target, &self.inspection.choices, &self.placement, &self.image);
+        let spec = self.spec();
         let mut state = engine.inspect(&spec.name).await?;
         if let Some(hold) = hold
             && bundle.end_orphans(hold, gate, state.as_ref().and_then(|state| engine.running(state)).as_ref()).await?
@@ -51,26 +55,40 @@ impl<'a> Placed<'a> {
         }
         match state.map(|state| (engine.running(&state), state.fits(&spec), state.id)) {
             Some((Some(container), true, _)) => return Ok(container),
-            Some((Some(container), false, _)) => {
+            Some((Some(_), false, _)) => {
                 let _hold = if hold.is_none() { Some(bundle.hold("shell").await?) } else { None };
-                let refused = bundle.refuse_if_attached(&BYSTANDERS, "its network or limits have changed");
+                let refused = bundle.refuse_if_attached(&BYSTANDERS, "its network, services or limits have changed");
                 refused.map_err(|error| error.hint("leave it first, or end it with `jverify refresh --force`"))?;
-                container.remove().await?;
             }
             Some((None, fits, id)) => {
                 // What stops it from starting, such as a network that has gone, a new one will not have.
                 if fits && let Ok(container) = engine.resume(&id).await {
                     return Ok(container);
                 }
-                engine.remove(&id).await?;
             }
             None => {}
         }
+        engine.remove(&spec.owner).await?;
         engine.start(&spec).await
     }
 }
 
 impl Workspace<'_> {
+    /// Makes sure of the services that `task` needs, and gives the [`Container::life`] of each.
+    pub async fn start_services(&self, task: &Task) -> Result<Vec<String>> {
+        let Placed { session, engine, inspection, .. } = &self.placed;
+        let mut lives = Vec::new();
+        for service in inspection.recipe.services.iter().filter(|service| task.services.contains(&service.name)) {
+            let (image, spec) =
+                (session.interruptible(engine.image(&service.image, &session.narrator)).await?, self.placed.spec());
+            let start = engine.service(&self.container, &spec, service, &image);
+            lives.push(
+                session.interruptible(session.narrator.step(format!("starting {}", service.name), start)).await?.life,
+            );
+        }
+        Ok(lives)
+    }
+
     pub fn environment(&self, task: Option<&Task>) -> Vec<String> {
         let Placed { session, target, inspection, image, config, .. } = &self.placed;
         let environment = Environment {

@@ -48,6 +48,15 @@ fn the_longest_idle_bundle_is_evicted_after_its_edits_are_saved_and_a_busy_one_n
 }
 
 #[test]
+fn an_evicted_bundle_keeps_its_settings() {
+    let world = world();
+    world.settings("disk = '15 MB'");
+    world.jverify("run 1 --network none").exits(0);
+    world.jverify("run 2").exits(0).says("evicted PR 1");
+    world.inside(1, "ls /sys/class/net; ls target").exits(1).prints("lo\n");
+}
+
+#[test]
 fn an_older_base_is_evicted_and_what_was_just_used_is_not() {
     let world = world();
     world.jverify("warm").exits(0);

@@ -96,6 +96,22 @@ fn the_nearest_of_a_few_bases_is_copied() {
 }
 
 #[test]
+fn a_slow_pr_from_behind_the_base_gets_its_fork_point_warmed_for_the_next_of_its_age() {
+    let world = world();
+    let fork_point = world.git(&["rev-parse", "origin/main"]);
+    world.pull(1).file("hook.sh", "sleep 5").push();
+    let tip = world.main().file("later", "").push();
+    world.jverify("warm").exits(0);
+    world.jverify_at_a_desk("run 1").exits(0).says("in the background");
+    until_the_background_is_done(&world);
+
+    world.pull(4).file("README.md", "new\n").push();
+    for (number, base) in [(2, fork_point), (4, tip)] {
+        assert_eq!(world.jverify(&format!("run {number} --json")).exits(0).json()["warm_base"], base);
+    }
+}
+
+#[test]
 fn a_base_is_built_with_no_config_and_no_grant() {
     let world = world();
     world.main().file("hook.sh", "echo \"[$TOKEN$(ls $JACKIN_CONFIG_DIR)]\"").push();

@@ -60,30 +60,30 @@ async fn run(
     selection: Selection,
 ) -> Result<Exit> {
     let (target, request) = (pull.target(context, global).await?, following.request());
-    in_session(
-        context,
-        global,
-        async |session| verify::run(session, &target, &request, &selection).await,
-        |report: Report| {
-            if let Some(Err(error)) = report.upkeep.as_ref().map(|upkeep| background::start(context, upkeep)) {
-                exit::narrate(&format!("could not start warming in the background: {}", error.message));
-            }
-            let exit = conclude(&report, global);
-            if exit == Verdict::None.into() {
-                exit::print_hint(match selection {
-                    Selection::BuildSet => "the recipe has no build set; mark its tasks with `build = true`",
-                    _ => "name a task to run it all the same, or run every one with --all",
-                });
-            }
-            exit
-        },
-    )
-    .await
+    let finish = |report: Report| {
+        if let Some(Err(error)) = report.upkeep.as_ref().map(|upkeep| background::start(context, upkeep)) {
+            exit::narrate(&format!("could not start warming in the background: {}", error.message));
+        }
+        let exit = conclude(&report, global);
+        if exit == Verdict::None.into() {
+            exit::print_hint(match selection {
+                Selection::BuildSet => "the recipe has no build set; mark its tasks with `build = true`",
+                _ => "name a task to run it all the same, or run every one with --all",
+            });
+        }
+        exit
+    };
+    in_session(context, global, async |session| verify::run(session, &target, &request, &selection).await, finish).await
 }
 
 pub fn conclude(report: &Report, global: &Global) -> Exit {
     if global.json {
         exit::print_json(report, report.stopped.as_ref());
     }
-    report.stopped.as_ref().map_or(report.verdict.into(), exit::print_error)
+    match (&report.stopped, report.verdict) {
+        (Some(error), _) => exit::print_error(error),
+        _ if report.has_failed_server() => Verdict::Failed.into(),
+        (None, Verdict::None) if !report.servers.is_empty() => Exit::SUCCESS,
+        (None, verdict) => verdict.into(),
+    }
 }

@@ -14,6 +14,9 @@ pub struct Shell {
     /// A command to run in place of the shell
     #[arg(last = true, value_name = "CMD")]
     words: Vec<String>,
+    /// Make a port inside reachable on this machine's localhost
+    #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+    forward: Vec<u16>,
     #[command(flatten)]
     following: Following,
 }
@@ -30,7 +33,7 @@ impl Shell {
         in_session(
             context,
             global,
-            async |session| verify::shell(session, &target, &request, &self.words).await,
+            async |session| verify::shell(session, &target, &request, &self.words, &self.forward).await,
             conclude,
         )
         .await

@@ -2,12 +2,14 @@
 
 mod origin;
 mod outcome;
+mod serving;
 mod world;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use outcome::{Outcome, Running};
+pub use serving::{Serving, free_port, get, is_listening};
 pub use world::World;
 
 /// Only busybox, with an ENTRYPOINT, and with an `app` of its own on PATH.
@@ -16,6 +18,11 @@ pub const BUSYBOX: &str = "jverify-test/busybox";
 pub const DEBIAN: &str = "jverify-test/debian";
 /// Debian with Rust, laid out as the official image is.
 pub const RUST: &str = "jverify-test/rust";
+
+/// Debian with MkDocs, Sphinx, Hugo and Chromium.
+pub const DOCS: &str = "jverify-test/docs";
+/// A PostgreSQL server that starts as root and steps down, as the official image does, and `psql`.
+pub const POSTGRES: &str = "jverify-test/postgres";
 
 /// A recipe that runs in `image`. `rest` may start with top-level keys.
 pub fn recipe(image: &str, rest: &str) -> String {
