@@ -5,7 +5,10 @@
 pub mod base;
 pub mod bundle;
 pub mod cli;
+pub mod console;
 pub mod git;
+pub mod github;
+pub mod jackin;
 pub mod recipe;
 pub mod sandbox;
 pub mod settings;

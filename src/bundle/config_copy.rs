@@ -10,8 +10,10 @@ use super::Bundle;
 use super::secrets::{self, Found};
 use crate::base::disk::stored::{self, Stored};
 use crate::base::{Error, Result, digest, disk};
+use crate::jackin::role;
 use crate::settings::{ConfigProfile, Grants, Secrets};
 
+const JACKIN: &str = "JACKIN_CONFIG_DIR";
 const MOST_BYTES: u64 = 100 << 20;
 const MOST_FILES: usize = 20_000;
 
@@ -22,6 +24,8 @@ pub struct ConfigSources {
     /// By the variable that points at each copy, which also names the copy's folder.
     pub(super) folders: Vec<(String, PathBuf)>,
     secrets: Secrets,
+    /// The companion role, where jackin's config has workspaces to suggest it in.
+    role: Option<String>,
 }
 
 /// A copy that has been read, and not yet written.
@@ -42,15 +46,16 @@ impl Stored for GrantedSecrets {
 }
 
 impl ConfigSources {
-    pub fn new(profile: ConfigProfile, jackin: &Path, grants: &Grants) -> Self {
+    pub fn new(profile: ConfigProfile, jackin: &Path, grants: &Grants, role: Option<&str>) -> Self {
+        let role = role.filter(|_| jackin.join("workspaces").is_dir()).map(Into::into);
         let others = grants.config_dirs.iter().map(|(name, folder)| (name.as_str().to_owned(), folder.clone()));
-        let folders = [("JACKIN_CONFIG_DIR".to_owned(), jackin.to_owned())].into_iter().chain(others).collect();
-        Self { profile, folders, secrets: grants.secrets.clone() }
+        let folders = [(JACKIN.to_owned(), jackin.to_owned())].into_iter().chain(others).collect();
+        Self { profile, folders, secrets: grants.secrets.clone(), role }
     }
 
     pub fn digest(&self) -> String {
         match self.profile {
-            ConfigProfile::Copy => digest::of([format!("{:?}", (&self.folders, &self.secrets))]),
+            ConfigProfile::Copy => digest::of([format!("{:?}", (&self.folders, &self.secrets, &self.role))]),
             ConfigProfile::Blank => digest::of(self.folders.iter().map(|(variable, _)| variable)),
         }
     }
@@ -60,7 +65,8 @@ impl ConfigSources {
         for (variable, source) in &self.folders {
             copy.folders.push(folder_name(variable).into());
             if self.profile == ConfigProfile::Copy && source.is_dir() {
-                copy.read_folder(source, Path::new(&folder_name(variable)), &self.secrets)?;
+                let role = self.role.as_deref().filter(|_| variable == JACKIN);
+                copy.read_folder(source, Path::new(&folder_name(variable)), &self.secrets, role)?;
             }
         }
         copy.found.withheld.sort();
@@ -74,7 +80,7 @@ pub(super) fn folder_name(variable: &str) -> String {
 }
 
 impl ConfigCopy {
-    fn read_folder(&mut self, source: &Path, target: &Path, secrets: &Secrets) -> Result<()> {
+    fn read_folder(&mut self, source: &Path, target: &Path, secrets: &Secrets, companion: Option<&str>) -> Result<()> {
         let too_large = || {
             Error::usage(format!("{} is past the limit for config folders: 100 MiB in 20,000 files", source.display()))
                 .hint("move what is not config out of it, or use --config blank")
@@ -97,11 +103,14 @@ impl ConfigCopy {
                 // Backups and editors' swap files have the extension too, somewhere in their name.
                 if entry.file_name().to_string_lossy().to_lowercase().contains(".toml") {
                     let text = encoding_rs::UTF_8.decode(&content).0;
-                    let Some(safe) = secrets::filter(&text, secrets, &mut self.found) else {
+                    let Ok(mut document) = text.parse() else {
                         self.found.withheld.push(format!("all of {}, which is not valid TOML", name.display()));
                         continue;
                     };
-                    content = safe.into();
+                    if let Some(companion) = companion.filter(|_| role::is_workspace(name)) {
+                        role::suggest(&mut document, companion);
+                    }
+                    content = secrets::filter(document, secrets, &mut self.found).into();
                 }
                 self.files.push((target.join(name), fs_err::metadata(entry.path())?.permissions().mode(), content));
             }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::layout::{CONFIG, HOME, STATE, WORKSPACE};
-use super::{Bundle, ConfigSources, Revision, config_copy, tool_homes};
+use super::{Bundle, ConfigSources, Revision, config_copy, programs, tool_homes};
 use crate::recipe::{Recipe, Task};
-use crate::sandbox::Image;
+use crate::sandbox::{Image, private_engine};
 use crate::settings::Choices;
 
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -17,6 +17,7 @@ pub struct Environment<'a> {
     pub recipe: &'a Recipe,
     pub image: &'a Image,
     pub config: &'a ConfigSources,
+    pub has_private_engine: bool,
     /// The host variables that the operator granted.
     pub granted: &'a [(String, String)],
     /// The variables that describe the terminal, where there is one.
@@ -47,6 +48,9 @@ impl Environment<'_> {
         for (variable, _) in &self.config.folders {
             set(variable, &format!("{CONFIG}/{}", config_copy::folder_name(variable)));
         }
+        if self.has_private_engine {
+            set("DOCKER_HOST", private_engine::ADDRESS);
+        }
         set("HOME", HOME);
         set("JACKIN_HOME_DIR", STATE);
         set("JVERIFY_PR", &self.bundle.slot.number().map(|number| number.to_string()).unwrap_or_default());
@@ -57,6 +61,9 @@ impl Environment<'_> {
 
         let mut path: Vec<_> =
             self.recipe.bin.iter().chain(&self.recipe.path).map(|folder| folder.under(WORKSPACE)).collect();
+        if self.choices.role.is_some() {
+            path.insert(0, self.bundle.control_file(programs::ROLE_FOLDER).1);
+        }
         // A build may well need the image's copy of the very program that it builds.
         path.extend(self.bundle.unbuilt_programs().filter(|_| task.is_none_or(|task| !task.build && !task.once)));
         let installs = tool_homes.iter().filter(|home| matches!(home.variable, "CARGO_HOME" | "GOPATH"));

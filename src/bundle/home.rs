@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Bundle, Revision, Slot};
+use super::{Bundle, Details, Revision, Slot};
 use crate::base::disk::stored::{self, Stored};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Result, digest};
@@ -170,6 +170,14 @@ impl Repository {
     /// What the remote last said of a pull request, with or without a bundle.
     pub fn last_seen(&self, number: u64) -> Result<Option<Revision>> {
         stored::read(&self.dir().join(format!("pulls/{number}.json")))
+    }
+
+    pub fn details(&self, number: u64) -> Option<Details> {
+        stored::read(&self.dir().join(format!("pulls/{number}.github.json"))).ok()?
+    }
+
+    pub fn store_details(&self, details: &Details) -> Result<()> {
+        stored::write(&self.dir().join(format!("pulls/{}.github.json", details.pull.number)), details)
     }
 
     pub fn remember(&self, number: u64, revision: &Revision) -> Result<()> {

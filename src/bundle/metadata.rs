@@ -10,6 +10,7 @@ use super::{Bundle, Gate, Hold};
 use crate::base::Result;
 use crate::base::disk::stored::{self, Stored};
 use crate::git::CommitSummary;
+use crate::github::{Checks, Pull};
 use crate::recipe::{RelativePath, TaskResult, Verdict};
 use crate::settings::{Cache, Choices, ConfigProfile};
 
@@ -18,9 +19,10 @@ use crate::settings::{Cache, Choices, ConfigProfile};
 pub struct Revision {
     pub head: String,
     pub summary: CommitSummary,
-    /// Whether the head was the tip of one of the remote's own branches.
-    pub on_a_branch: bool,
-    pub default_branch: Option<String>,
+    /// By GitHub's word, else by whether the head was the tip of one of the remote's own branches.
+    pub trusted: bool,
+    /// The base, unless the operator chooses one: by GitHub's word, else the remote's default branch.
+    pub own_base: Option<String>,
     pub base: String,
     pub base_tip: String,
     /// Where the head departs from the base, if that is known.
@@ -99,9 +101,40 @@ pub struct LastRun {
     pub ended_at: SystemTime,
 }
 
+/// What GitHub last said of a pull request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Details {
+    #[serde(flatten)]
+    pub pull: Pull,
+    pub checks: Option<Checks>,
+    #[serde(with = "humantime_serde")]
+    pub fetched_at: SystemTime,
+}
+
+impl Details {
+    /// Its state first, and then what else is known, each in a few words.
+    pub fn summary(&self) -> Vec<String> {
+        let Pull { state, author, fork, bot, additions, deletions, .. } = &self.pull;
+        let lines = additions.zip(*deletions).map(|(added, removed)| format!("+{added} -{removed}"));
+        let by = author.as_ref().map(|author| format!("by {author}{}", if *bot { " (a bot)" } else { "" }));
+        let facts = [
+            Some(state.to_string()),
+            self.checks.map(|checks| checks.to_string()),
+            lines,
+            by,
+            fork.then(|| "from a fork".into()),
+        ];
+        facts.into_iter().flatten().collect()
+    }
+}
+
+impl Stored for Details {
+    const VERSION: u32 = 1;
+}
+
 impl Metadata {
     pub fn is_trusted(&self) -> bool {
-        self.revision.on_a_branch || self.trusted_commit.as_ref() == Some(&self.revision.head)
+        self.revision.trusted || self.trusted_commit.as_ref() == Some(&self.revision.head)
     }
 }
 

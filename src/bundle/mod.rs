@@ -22,7 +22,7 @@ pub use environment::Environment;
 pub use home::{Home, Repository};
 pub use layout::{Bundle, Slot, WORKSPACE};
 pub use locks::{Attached, Gate, Hold, Lease};
-pub use metadata::{History, LastRun, Metadata, Origin, Placement, Revision};
+pub use metadata::{Details, History, LastRun, Metadata, Origin, Placement, Revision};
 pub use moving::{Destination, Mover};
 pub use warm::{WarmAbout, WarmBase};
 pub use warming::{Attempt, AttemptOutcome, Wish};

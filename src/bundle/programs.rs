@@ -5,15 +5,16 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
 use super::Bundle;
 use crate::base::{Result, disk};
 use crate::git::Tree;
+use crate::jackin::role;
 use crate::recipe::RelativePath;
 
 const STAND_IN: &str = "#!/bin/sh\necho \"jverify: ${0##*/} has not been built at this head\" >&2\nexit 127\n";
+pub(super) const ROLE_FOLDER: &str = "role";
 const FOLDER: &str = "unbuilt";
 
 impl Bundle {
@@ -36,12 +37,13 @@ impl Bundle {
     }
 
     pub(super) fn stand_in_for(&self, programs: BTreeSet<OsString>) -> Result<()> {
-        for program in programs {
-            let path = self.control_file(FOLDER).0.join(program);
-            disk::write(&path, STAND_IN)?;
-            fs_err::set_permissions(&path, Permissions::from_mode(0o755))?;
-        }
-        Ok(())
+        let folder = self.control_file(FOLDER).0;
+        Ok(programs.iter().try_for_each(|program| disk::write_program(&folder.join(program), STAND_IN))?)
+    }
+
+    /// Puts in place the program that pins a companion role.
+    pub fn install_role_shim(&self) -> Result<()> {
+        Ok(disk::write_program(&self.control_file(ROLE_FOLDER).0.join(role::PROGRAM), role::SHIM)?)
     }
 
     /// Empties the control folder of all but the stand-ins, which hold for every later head too.

@@ -23,14 +23,12 @@ pub(super) struct Found {
     pub granted: Vec<String>,
 }
 
-/// `None` where the text is not TOML, and so cannot be made safe.
-pub(super) fn filter(text: &str, secrets: &Secrets, found: &mut Found) -> Option<String> {
-    let mut document: DocumentMut = text.parse().ok()?;
+pub(super) fn filter(mut document: DocumentMut, secrets: &Secrets, found: &mut Found) -> String {
     Filter { secrets, found }.table(document.as_table_mut(), false);
     // An old token is often only commented out.
     let may_hide_one =
         |line: &str| line.trim_start().starts_with('#') && (line.contains('=') || URL_CREDENTIALS.is_match(line));
-    Some(document.to_string().split_inclusive('\n').filter(|line| !may_hide_one(line)).collect())
+    document.to_string().split_inclusive('\n').filter(|line| !may_hide_one(line)).collect()
 }
 
 struct Filter<'a> {
@@ -137,7 +135,7 @@ list = [{ env = { DEEP = "hush-7" } }]
 
     #[test]
     fn withholds_every_literal_and_keeps_the_rest() {
-        let safe = filter(CONFIG, &Secrets::All(false), &mut Found::default()).unwrap();
+        let safe = filter(CONFIG.parse().unwrap(), &Secrets::All(false), &mut Found::default());
         assert!(!safe.contains("hush"), "{safe}");
         for kept in ["# Mine", "\"$HOST\"", "op://a/b/c", "https://example.com/a.git", "ssh://git@example.com"] {
             assert!(safe.contains(kept), "{kept} in {safe}");
@@ -148,7 +146,7 @@ list = [{ env = { DEEP = "hush-7" } }]
     #[test]
     fn a_grant_keeps_just_what_it_names() {
         let mut found = Found::default();
-        let safe = filter(CONFIG, &Secrets::Named(vec!["LATER".into(), "git".into()]), &mut found).unwrap();
+        let safe = filter(CONFIG.parse().unwrap(), &Secrets::Named(vec!["LATER".into(), "git".into()]), &mut found);
         assert_eq!(found.granted, ["hush-3", "hush-4", "hush-5"]);
         assert_eq!(found.withheld, ["TOKEN", "DOTTED", "DEEP"]);
         assert_eq!(safe.matches("hush").count(), 3);
@@ -157,6 +155,6 @@ list = [{ env = { DEEP = "hush-7" } }]
     #[test]
     fn a_file_without_secrets_is_unchanged() {
         let text = "# Mine\n[a]\nb   = 'c'  # why\n";
-        assert_eq!(filter(text, &Secrets::All(false), &mut Found::default()).unwrap(), text);
+        assert_eq!(filter(text.parse().unwrap(), &Secrets::All(false), &mut Found::default()), text);
     }
 }

@@ -20,6 +20,9 @@ pub struct Global {
     /// Only print the URLs of a server's pages
     #[arg(long, global = true, hide_short_help = true)]
     pub no_open: bool,
+    /// Put every request, and every answer from git, in the run record
+    #[arg(long, global = true, hide_short_help = true)]
+    pub debug: bool,
 }
 
 impl Global {
@@ -78,10 +81,10 @@ pub struct BundleSettings {
     cache: Option<Cache>,
     #[command(flatten)]
     build: BuildSettings,
-    /// A companion role, given to tasks as JVERIFY_ROLE
+    /// The role that every `jackin load` inside uses
     #[arg(long)]
     role: Option<String>,
-    /// That role's branch, given as JVERIFY_ROLE_BRANCH
+    /// That role's branch
     #[arg(long, value_name = "BRANCH")]
     role_branch: Option<String>,
     /// Treat this one commit of a fork as the repository's own
@@ -92,7 +95,12 @@ pub struct BundleSettings {
 impl BundleSettings {
     pub fn request(self, no_refresh: bool) -> Request {
         let Self { config, cache, build, role, role_branch, trust } = self;
-        Request { choices: Choices { config, cache, role, role_branch, ..build.choices() }, trust, no_refresh }
+        Request {
+            choices: Choices { config, cache, role, role_branch, ..build.choices() },
+            trust,
+            no_refresh,
+            ..Request::default()
+        }
     }
 }
 

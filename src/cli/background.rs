@@ -8,10 +8,10 @@ use std::time::Duration;
 use clap::Args;
 
 use super::arguments::Global;
-use super::exit::{self, Exit};
+use super::exit::Exit;
 use super::front::in_session;
 use crate::base::disk::Lock;
-use crate::base::{Error, Result, text};
+use crate::base::{Error, Result};
 use crate::verify::{self, Context, Upkeep};
 
 /// A small bundle is gone by the time its command returns. A large one is not waited for.
@@ -42,19 +42,22 @@ impl Background {
     }
 }
 
-/// Starts `upkeep`, unless another process is already at it.
-pub fn start(context: &Context, upkeep: &Upkeep) -> Result<()> {
-    // Taken here and handed over, so that from this command's end on nobody can miss the work.
-    let Some(warming) = upkeep.claim(context)? else { return Ok(()) };
-    let upkeep_json = serde_json::to_string(upkeep).map_err(std::io::Error::from)?;
-    detached(context)?.arg(upkeep_json).stdin(warming.hand_over()?).spawn()?;
-    if let Some(branch) = upkeep.branch() {
-        exit::narrate(&format!(
-            "warming {} in the background, so that the next PR builds only its own changes",
-            text::printable(branch)
-        ));
+/// Starts `upkeep`, unless another process is already at it, and gives what to tell the operator.
+pub fn start(context: &Context, upkeep: &Upkeep) -> Option<String> {
+    let spawn = || {
+        // Taken here and handed over, so that from this command's end on nobody can miss the work.
+        let Some(warming) = upkeep.claim(context)? else { return Ok(None) };
+        let upkeep_json = serde_json::to_string(upkeep).map_err(std::io::Error::from)?;
+        let mut child = detached(context)?.arg(upkeep_json).stdin(warming.hand_over()?).spawn()?;
+        std::thread::spawn(move || child.wait());
+        Ok::<_, Error>(upkeep.branch())
+    };
+    match spawn() {
+        Ok(branch) => {
+            Some(format!("warming {} in the background, so that the next PR builds only its own changes", branch?))
+        }
+        Err(error) => Some(format!("could not start warming in the background: {}", error.message)),
     }
-    Ok(())
 }
 
 pub async fn empty_trash(context: &Context) -> Result<()> {

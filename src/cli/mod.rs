@@ -29,11 +29,12 @@ struct Cli {
     #[command(flatten)]
     global: arguments::Global,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    Console(commands::console::Console),
     Run(commands::run::Run),
     Build(commands::run::Build),
     Shell(commands::shell::Shell),
@@ -57,7 +58,7 @@ pub fn main() -> ExitCode {
         .build()
         .map_err(Into::into)
         .and_then(|runtime| {
-            let outcome = runtime.block_on(dispatch(command, &global));
+            let outcome = runtime.block_on(dispatch(command.unwrap_or(Command::Console(Default::default())), &global));
             // What is still under way, such as a credential helper that never answered, is of no more use.
             runtime.shutdown_background();
             outcome
@@ -66,8 +67,11 @@ pub fn main() -> ExitCode {
 }
 
 async fn dispatch(command: Command, global: &arguments::Global) -> Result<Exit> {
-    let context = &Context::from_environment()?;
+    let mut context = Context::from_environment()?;
+    context.debug = global.debug;
+    let context = &context;
     let exit = match command {
+        Command::Console(console) => console.execute(context, global).await,
         Command::Run(run) => run.execute(context, global).await,
         Command::Build(build) => build.execute(context, global).await,
         Command::Shell(shell) => shell.execute(context, global).await,

@@ -110,6 +110,7 @@ impl Printer {
                 }
                 self.say(&printable(&page.to_string()));
             }
+            Event::Serving => self.say("serving until Ctrl-C"),
             Event::Summary(report) => self.summarize(&report),
         }
     }

@@ -40,7 +40,7 @@ pub fn find(json: bool) -> Result<Option<Terminal>> {
     let term = std::env::var("TERM").ok().filter(|name| !is_recent(name)).unwrap_or_else(|| "xterm-256color".into());
     let others =
         ["COLORTERM", "NO_COLOR"].into_iter().filter_map(|name| Some((name.into(), std::env::var(name).ok()?)));
-    Ok(Some(Terminal { size, variables: others.chain([("TERM".into(), term)]).collect() }))
+    Ok(Some(Terminal { size, is_a_pane: false, variables: others.chain([("TERM".into(), term)]).collect() }))
 }
 
 /// Reading its terminal would stop a job that is in the background.

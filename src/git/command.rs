@@ -137,7 +137,9 @@ impl Git {
             }
         };
         let ((), said, output) = tokio::join!(feed, listen(stderr, self.narrator.as_ref()), child.wait_with_output());
-        Ok(Output { stderr: said, ..output? })
+        let output = Output { stderr: said, ..output? };
+        tracing::trace!("{}: {}", output.status, complaint(&output.stderr));
+        Ok(output)
     }
 
     /// The output of a run that must succeed.

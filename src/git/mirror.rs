@@ -31,6 +31,15 @@ pub struct Tips {
     pub base: Option<String>,
 }
 
+impl Listing {
+    /// The newest pull request whose head is the first of `commits` that any has, for a person on `branch`.
+    pub fn pull_at<'a>(&self, commits: impl IntoIterator<Item = &'a String>, branch: &str) -> Option<u64> {
+        let newest = |commit| self.pulls.iter().rfind(|(_, head)| *head == commit).map(|(number, _)| *number);
+        // The default branch's tip is often the head of the last one that was merged.
+        commits.into_iter().find_map(newest).filter(|_| self.default_branch.as_deref() != Some(branch))
+    }
+}
+
 pub(super) fn pull_number(name: &str) -> Option<u64> {
     name.strip_prefix("refs/pull/")?.strip_suffix("/head")?.parse().ok()
 }

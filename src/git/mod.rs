@@ -3,6 +3,7 @@
 //! It never runs git where that could read a config, hook or filter that a sandbox wrote. Only
 //! [`command::Git::as_operator`], which talks to remotes, reads the operator's own git config.
 
+mod branch;
 mod checkout;
 mod clone;
 mod command;
@@ -16,8 +17,9 @@ mod remote;
 mod sandbox_git;
 mod tree;
 
+pub use branch::Branch;
 pub use checkout::Checkout;
-pub use clone::{CurrentBranch, OperatorClone};
+pub use clone::OperatorClone;
 pub use contents::{Contents, Sources};
 pub use edits::Edits;
 pub use history::CommitSummary;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::base::{Error, Result, digest};
+use crate::github::hosts;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Identity {
@@ -26,11 +27,6 @@ pub struct Remote {
     pub(super) lender: Option<(PathBuf, String)>,
 }
 
-/// The host that `owner/repo` means.
-pub(super) fn default_host() -> String {
-    std::env::var("GH_HOST").ok().filter(|host| !host.is_empty()).unwrap_or_else(|| "github.com".into()).to_lowercase()
-}
-
 impl Remote {
     /// What git calls the remote in a mirror.
     pub(super) const NAME: &str = "jverify";
@@ -42,7 +38,7 @@ impl Remote {
         // A clone at `owner/repo` has no pull refs, but a bare repository there is surely meant.
         let hosted = parts.iter().all(|part| is_name(part)) && !folder.join(text).join("HEAD").is_file();
         match parts.as_slice() {
-            [_, _] if hosted => Self::from_url(&format!("https://{}/{text}", default_host()), folder),
+            [_, _] if hosted => Self::from_url(&format!("https://{}/{text}", hosts::default()), folder),
             [host, _, _] if hosted && host.contains('.') => Self::from_url(&format!("https://{text}"), folder),
             _ => Self::from_url(text, folder),
         }
@@ -54,7 +50,7 @@ impl Remote {
         let hosted = |host: &str, path: &str| {
             let path = path.trim_matches('/').to_lowercase();
             let path = path.strip_suffix(".git").unwrap_or(&path).to_owned();
-            Identity::Hosted { host: host.to_lowercase().replace("ssh.github.com", "github.com"), path }
+            Identity::Hosted { host: plain_host(host), path }
         };
         // Resolved as far as it exists, so that a remote which is out of reach keeps its identity.
         let local = |path: PathBuf| {
@@ -80,6 +76,21 @@ impl Remote {
             _ => text.into(),
         };
         Ok(Self { identity, url, config: Vec::new(), lender: None })
+    }
+
+    /// Names the real host, where the URL gives an alias from the operator's ssh config. git keeps the alias.
+    pub(super) fn without_ssh_alias(mut self) -> Self {
+        let is_ssh = self.url.starts_with("ssh://") || !self.url.contains("://");
+        if let Identity::Hosted { host, .. } = &mut self.identity
+            && is_ssh
+            && !hosts::is_preferred(host)
+            && let Ok(output) = std::process::Command::new("ssh").args(["-G", "--", host]).output()
+            && let Some(real) =
+                String::from_utf8_lossy(&output.stdout).lines().find_map(|line| line.strip_prefix("hostname "))
+        {
+            *host = plain_host(real);
+        }
+        self
     }
 
     /// The remote that a `.gitmodules` of this one names.
@@ -108,6 +119,10 @@ impl Remote {
             _ => self.url.clone(),
         }
     }
+}
+
+fn plain_host(host: &str) -> String {
+    if host.eq_ignore_ascii_case("ssh.github.com") { "github.com".into() } else { host.to_lowercase() }
 }
 
 impl Identity {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bollard::models::{
-    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount as EngineMount, MountType,
-    MountVolumeOptions, SystemInfo,
+    ContainerCreateBody, ContainerSummary, ContainerSummaryStateEnum, HealthConfig, HostConfig, HostConfigLogConfig,
+    Mount as EngineMount, MountType, MountVolumeOptions, SystemInfo,
 };
 use bollard::query_parameters::{CreateContainerOptions, ListContainersOptions, RemoveContainerOptions};
 use futures::future::join_all;
@@ -14,7 +14,7 @@ use futures::future::join_all;
 use super::account::{Account, has_security_option};
 use super::engine::{elsewhere, failed, found, status};
 use super::process::shell;
-use super::{Engine, Image};
+use super::{Engine, Image, private_engine};
 use crate::base::{Error, Result, digest};
 use crate::settings::{Limits, Network};
 
@@ -85,6 +85,14 @@ impl ContainerState {
     pub(super) fn has_spec(&self, digest: &str) -> bool {
         self.spec.as_deref() == Some(digest)
     }
+}
+
+pub struct Listed {
+    pub(super) id: String,
+    pub name: String,
+    /// Its [`ContainerSpec::owner`].
+    pub owner: Option<String>,
+    pub running: bool,
 }
 
 /// A container that has been started.
@@ -206,8 +214,18 @@ impl Engine {
     /// Removes a bundle's sandbox and services, and so ends all that runs in them.
     pub async fn remove(&self, owner: &str) -> Result<()> {
         let containers = self.containers().await?;
-        let own = containers.iter().filter(|(_, other)| other.as_deref() == Some(owner));
-        join_all(own.map(|(id, _)| self.remove_by_id(id))).await.into_iter().collect()
+        let own = containers.iter().filter(|container| container.owner.as_deref() == Some(owner));
+        let (engines, others): (Vec<_>, Vec<_>) =
+            own.partition(|container| container.name.ends_with(private_engine::NAME));
+        join_all(others.iter().map(|container| self.remove_by_id(&container.id)))
+            .await
+            .into_iter()
+            .collect::<Result<()>>()?;
+        for engine in engines {
+            self.stop_private_engine(&engine.id).await;
+            self.remove_by_id(&engine.id).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn remove_by_id(&self, id: &str) -> Result<()> {
@@ -224,14 +242,26 @@ impl Engine {
         }
     }
 
-    /// This home's containers by id, each with its [`ContainerSpec::owner`].
-    pub async fn containers(&self) -> Result<HashMap<String, Option<String>>> {
-        let options = ListContainersOptions { all: true, filters: self.only_ours(), ..Default::default() };
+    /// This home's containers.
+    pub async fn containers(&self) -> Result<Vec<Listed>> {
+        self.list(self.only_ours()).await
+    }
+
+    /// Everybody's containers, to be looked at only.
+    pub async fn all_containers(&self) -> Result<Vec<Listed>> {
+        self.list(None).await
+    }
+
+    async fn list(&self, filters: Option<HashMap<String, Vec<String>>>) -> Result<Vec<Listed>> {
+        let options = ListContainersOptions { all: true, filters, ..Default::default() };
         let listed = self.docker.list_containers(Some(options)).await.map_err(failed("list containers"))?;
-        Ok(listed
-            .into_iter()
-            .filter_map(|container| Some((container.id?, container.labels?.remove(OWNER_LABEL))))
-            .collect())
+        let describe = |container: ContainerSummary| Listed {
+            id: container.id.unwrap_or_default(),
+            name: container.names.iter().flatten().map(|name| name.trim_start_matches('/')).take(1).collect(),
+            owner: container.labels.and_then(|mut labels| labels.remove(OWNER_LABEL)),
+            running: container.state == Some(ContainerSummaryStateEnum::RUNNING),
+        };
+        Ok(listed.into_iter().map(describe).collect())
     }
 }
 

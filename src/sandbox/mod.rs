@@ -7,6 +7,7 @@ pub mod dockerfile;
 mod engine;
 mod image;
 mod network;
+pub mod private_engine;
 mod process;
 mod relay;
 mod service;

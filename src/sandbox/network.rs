@@ -41,10 +41,10 @@ impl Engine {
     pub async fn tidy(&self) -> Result<()> {
         let Some(_quiet) = Lock::try_exclusive(&self.folder.join("starting.lock"))? else { return Ok(()) };
         let containers = self.containers().await?;
-        for (id, _) in containers.iter().filter(|(_, owner)| owner.is_none()) {
-            self.remove_by_id(id).await?;
+        for container in containers.iter().filter(|container| container.owner.is_none()) {
+            self.remove_by_id(&container.id).await?;
         }
-        if containers.values().all(Option::is_none) {
+        if containers.iter().all(|container| container.owner.is_none()) {
             for id in self.networks().await? {
                 found(self.docker.remove_network(&id).await).map_err(failed("remove the network"))?;
             }

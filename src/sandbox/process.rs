@@ -82,6 +82,7 @@ impl Container {
             detach_keys: Some(DETACH_KEYS.into()),
             ..Default::default()
         };
+        tracing::trace!("exec in {} at {}, with {mode}", self.id, launch.folder);
         let mut process = self.exec(config).await?;
         if let Some(size) = launch.terminal {
             process.resize(size).await;

@@ -18,6 +18,14 @@ use crate::recipe::Service;
 /// What an entrypoint that starts as root needs to hand its data folder, and itself, to another user.
 const TO_STEP_DOWN: [&str; 6] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"];
 
+/// What runs beside a sandbox, and in which image.
+pub(super) struct Sidecar<'a> {
+    pub sandbox: &'a Container,
+    pub spec: &'a ContainerSpec,
+    pub service: &'a Service,
+    pub image: &'a Image,
+}
+
 impl Engine {
     /// The running and ready container of `service` beside `sandbox`, started where there is none.
     pub async fn service(
@@ -27,6 +35,16 @@ impl Engine {
         service: &Service,
         image: &Image,
     ) -> Result<Container> {
+        self.sidecar(&Sidecar { sandbox, spec, service, image }, std::convert::identity).await
+    }
+
+    /// `loosen` is given the confinement of a service.
+    pub(super) async fn sidecar(
+        &self,
+        sidecar: &Sidecar<'_>,
+        loosen: impl FnOnce(HostConfig) -> HostConfig,
+    ) -> Result<Container> {
+        let Sidecar { sandbox, spec, service, image } = *sidecar;
         let name = format!("{}-{}", spec.name, service.name);
         let wanted = digest::of([&sandbox.life, &image.id, &format!("{:?}", (&service.env, &service.command))]);
         let existing = self.inspect(&name).await?;
@@ -37,7 +55,7 @@ impl Engine {
                     if let Some(state) = existing {
                         self.remove_by_id(&state.id).await?;
                     }
-                    self.start_service(&name, wanted, sandbox, spec, service, image).await?
+                    self.start_sidecar(&name, wanted, sidecar, loosen).await?
                 }
             };
         let why = match tokio::time::timeout(service.timeout, container.until_ready(service)).await {
@@ -52,15 +70,14 @@ impl Engine {
         Err(error.detail(last_output).hint("check its `image`, `env` and `ready` in the recipe"))
     }
 
-    async fn start_service(
+    async fn start_sidecar(
         &self,
         name: &str,
         wanted: String,
-        sandbox: &Container,
-        spec: &ContainerSpec,
-        service: &Service,
-        image: &Image,
+        sidecar: &Sidecar<'_>,
+        loosen: impl FnOnce(HostConfig) -> HostConfig,
     ) -> Result<Container> {
+        let Sidecar { sandbox, spec, service, image } = *sidecar;
         let info = self.info().await?;
         let heartbeat = spec.mounts.iter().filter(|mount| mount.read_only && spec.heartbeat.starts_with(&mount.target));
         let log_limit = HashMap::from([("max-size".to_owned(), "1m".to_owned())]);
@@ -75,7 +92,7 @@ impl Engine {
             image: Some(image.id.clone()),
             cmd: service.command.clone(),
             env: Some(service.env.iter().map(|(name, value)| format!("{name}={value}")).collect()),
-            host_config: Some(host_config),
+            host_config: Some(loosen(host_config)),
             ..Default::default()
         };
         let id = self.create(name, &spec.owner, wanted, body).await?;

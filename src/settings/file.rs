@@ -33,6 +33,7 @@ struct Table {
     env: Option<Vec<VariableName>>,
     secrets: Option<Secrets>,
     config_dirs: Option<BTreeMap<VariableName, PathBuf>>,
+    private_engine: Option<String>,
 
     warm: Option<bool>,
     limits: WrittenLimits,
@@ -93,6 +94,7 @@ impl Settings {
             defaults: self.choices(own).over(&self.choices(global)),
             grants: Grants {
                 env: setting!(env).unwrap_or_default(),
+                private_engine: own.private_engine.clone(),
                 secrets: setting!(secrets).unwrap_or_default(),
                 config_dirs: config_dirs.into_iter().map(|(name, path)| (name, self.resolve(&path))).collect(),
             },
@@ -126,6 +128,12 @@ impl Settings {
 fn parse(document: &Document) -> Result<Table> {
     let global: Table = document.parse()?;
     document.check_version(global.version.as_ref())?;
+    if global.private_engine.is_some() {
+        let at = document.text().find("private_engine").unwrap_or_default();
+        let error = document
+            .error(at..at, "a private engine gives root on this machine, so it is granted to one repository at a time");
+        return Err(error.hint("move it into a [repo.\"owner/name\"] table"));
+    }
     for (name, table) in &global.repo {
         let global_only = [
             ("version", table.version.is_some()),

@@ -32,6 +32,18 @@ pub struct Grants {
     pub secrets: Secrets,
     /// Further config folders, by the variable that points at each one's copy.
     pub config_dirs: BTreeMap<VariableName, PathBuf>,
+    /// The image of a privileged Docker engine, to run beside the sandbox.
+    pub private_engine: Option<String>,
+}
+
+impl Grants {
+    /// The granted host variables that are set, with their values.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        self.env
+            .iter()
+            .filter_map(|name| Some((name.as_str().to_owned(), std::env::var(name.as_str()).ok()?)))
+            .collect()
+    }
 }
 
 /// Which secrets stay in the config copy.

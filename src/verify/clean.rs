@@ -4,9 +4,10 @@ use futures::future::try_join_all;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
-use super::Session;
+use super::{Session, lookup};
 use crate::base::{Error, ErrorKind, Result};
 use crate::bundle::{Attached, Bundle, Metadata, Repository, Slot};
+use crate::github::PullState;
 use crate::sandbox::Engine;
 use crate::settings::Choices;
 
@@ -109,7 +110,7 @@ async fn candidates(
 ) -> Result<Vec<Bundle>> {
     let mut bundles = repositories.iter().map(Repository::bundles).collect::<Result<Vec<_>>>()?.concat();
     let containers = if let Some(engine) = engine { engine.containers().await? } else { Default::default() };
-    for (key, slot) in containers.values().flatten().filter_map(|owner| Bundle::parse_owner(owner)) {
+    for (key, slot) in containers.iter().filter_map(|container| Bundle::parse_owner(container.owner.as_ref()?)) {
         let repository = repositories.iter().find(|repository| repository.key == key).cloned();
         if repository.is_some() || request.repositories.is_none() {
             let bundle = repository.map_or_else(|| session.context.home.stored_repository(key), Ok)?.bundle(slot);
@@ -128,6 +129,10 @@ async fn only_merged(session: &Session<'_>, bundles: Vec<Bundle>) -> Result<Vec<
     let (mut merged, mut tips) = (Vec::new(), std::collections::HashMap::new());
     for bundle in bundles {
         let (Some(number), Some(metadata)) = (bundle.slot.number(), bundle.metadata()?) else { continue };
+        if let Some(Ok(pull)) = lookup::pull(&bundle.repository, number).await {
+            merged.extend((pull.state == PullState::Merged).then_some(bundle));
+            continue;
+        }
         let (mirror, base) = (&bundle.repository.mirror, metadata.revision.base);
         let branch = (bundle.repository.key.clone(), base.clone());
         if !tips.contains_key(&branch) {

@@ -4,15 +4,20 @@ use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
 
-use crate::base::{Error, Result, text};
+use super::lookup;
+use crate::base::{Error, Result};
 use crate::bundle::{Bundle, Home, Repository, Slot};
-use crate::git::{CurrentBranch, Identity, OperatorClone, PullReference, Remote};
+use crate::git::{Identity, OperatorClone, PullReference, Remote};
+use crate::jackin::Jackin;
 use crate::settings::{RepositorySettings, Settings};
 
+#[derive(Clone)]
 pub struct Context {
     pub home: Home,
     pub settings: Settings,
-    pub(super) jackin_config: PathBuf,
+    pub jackin: Jackin,
+    /// Whether run records get every detail.
+    pub debug: bool,
     /// Then nothing outlives a command to gain from work in the background.
     pub(super) in_ci: bool,
     folder: PathBuf,
@@ -37,7 +42,11 @@ impl Context {
         Ok(Self {
             settings: Settings::load(&settings, user_home)?,
             home: Home::open(&path("JVERIFY_HOME").unwrap_or_else(|| platform.data_dir().join("jverify")))?,
-            jackin_config: path("JACKIN_CONFIG_DIR").unwrap_or_else(|| user_home.join(".config/jackin")),
+            jackin: Jackin {
+                config: path("JACKIN_CONFIG_DIR").unwrap_or_else(|| user_home.join(".config/jackin")),
+                state: path("JACKIN_HOME_DIR").unwrap_or_else(|| user_home.join(".jackin")),
+            },
+            debug: false,
             in_ci: std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false")),
             folder,
         })
@@ -85,7 +94,7 @@ impl Context {
     }
 
     /// Under jverify's home, any repository around the current folder is one that a sandbox made.
-    async fn operator_clone(&self) -> Result<Option<OperatorClone>> {
+    pub async fn operator_clone(&self) -> Result<Option<OperatorClone>> {
         if self.folder.starts_with(self.home.root()) {
             return Ok(None);
         }
@@ -98,21 +107,17 @@ impl Context {
         }
         let no_branch =
             || Error::usage("`.` means the current branch, and this folder has none").hint("give the PR's number");
-        match self.operator_clone().await?.ok_or_else(no_branch)?.current_branch().await? {
-            CurrentBranch::Pull(number) => Ok(number),
-            CurrentBranch::Commits { name, commits } => {
-                let _in_use = repository.enter().await?;
-                let listing = repository.mirror.list().await?;
-                // The default branch's tip is often the head of the last pull request that was merged.
-                let newest =
-                    |commit| listing.pulls.iter().rfind(|(_, head)| *head == commit).map(|(number, _)| *number);
-                let found = commits.iter().find_map(newest).filter(|_| listing.default_branch.as_ref() != Some(&name));
-                found.ok_or_else(|| {
-                    let head = text::short(&commits[0]);
-                    Error::no_verdict(format!("{} has no pull request for branch {name} ({head})", repository.name()))
-                        .hint("push the branch, or give the PR's number")
-                })
-            }
+        let clone = self.operator_clone().await?.ok_or_else(no_branch)?;
+        let branch = clone.branch();
+        if let Some(branch) = &branch
+            && let Ok(Some(number)) = lookup::pull_of(repository, branch).await
+        {
+            return Ok(number);
         }
+        let (name, _in_use) = (branch.map_or("HEAD".into(), |branch| branch.name), repository.enter().await?);
+        repository.mirror.list().await?.pull_at(&clone.own_commits().await, &name).ok_or_else(|| {
+            Error::no_verdict(format!("{} has no pull request for branch {name}", repository.name()))
+                .hint("push the branch, or give the PR's number")
+        })
     }
 }

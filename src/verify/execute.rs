@@ -27,6 +27,8 @@ const CTRL_C: u8 = 3;
 const LAST_OUTPUT: usize = 400;
 
 pub(super) struct Command<'a> {
+    /// Whose output it is. A shell's is no task's.
+    pub task: Option<Arc<str>>,
     pub words: Vec<String>,
     pub folder: String,
     pub env: Vec<String>,
@@ -40,7 +42,7 @@ pub(super) struct Command<'a> {
 pub(super) enum Role<'a> {
     /// A task or a shell, which may leave processes running in the background.
     Foreground,
-    /// Unless it is interactive, the terminal stays jverify's, so that the URLs stay on it.
+    /// Unless it is interactive, a terminal that it would share stays jverify's, so that the URLs stay on it.
     Server { stop: &'a CancellationToken, last_output: &'a Mutex<Vec<u8>> },
 }
 
@@ -59,7 +61,7 @@ impl Workspace<'_> {
         let terminal = session
             .terminal
             .as_ref()
-            .filter(|_| command.interactive || !is_server)
+            .filter(|terminal| command.interactive || !is_server || terminal.is_a_pane)
             .map(|terminal| *terminal.size.borrow());
         let (hold_file, hold) = bundle.control_file(&format!("hold-{}", lease.mark));
         let mut process = self
@@ -87,6 +89,7 @@ impl Workspace<'_> {
             let mut output = std::pin::pin!(carry_output(
                 session,
                 &mut process,
+                command.task,
                 command.role,
                 Linger { file: hold_file, is_on: false }
             ));
@@ -163,7 +166,13 @@ impl Drop for Linger {
     }
 }
 
-async fn carry_output(session: &Session<'_>, process: &mut Process, role: Role<'_>, mut linger: Linger) -> Result<()> {
+async fn carry_output(
+    session: &Session<'_>,
+    process: &mut Process,
+    task: Option<Arc<str>>,
+    role: Role<'_>,
+    mut linger: Linger,
+) -> Result<()> {
     let room = Arc::new(Semaphore::new(BACKLOG));
     let mut sizes = session.terminal.as_ref().map(|terminal| terminal.size.clone());
     loop {
@@ -196,7 +205,12 @@ async fn carry_output(session: &Session<'_>, process: &mut Process, role: Role<'
         }
         let cost = (output.bytes.len() + OVERHEAD).min(BACKLOG) as u32;
         let room = room.clone().acquire_many_owned(cost).await.expect("the semaphore is never closed");
-        session.emit(Event::Output(Output { stream: output.stream, bytes: output.bytes, _room: room }));
+        session.emit(Event::Output(Output {
+            task: task.clone(),
+            stream: output.stream,
+            bytes: output.bytes,
+            _room: room,
+        }));
     }
 }
 

@@ -27,6 +27,8 @@ impl Header {
             "head",
             format!("{}, {}, {relation} {base}{trust}", text::short(head), text::age(summary.committed_at)),
         )];
+        let details = bundle.slot.number().and_then(|number| bundle.repository.details(number));
+        facts.extend(details.as_ref().map(|details| ("github", details.summary().join(", "))));
         if let Some(placement) = placement {
             let withheld = match placement.withheld.as_slice() {
                 [] => String::new(),
@@ -54,7 +56,15 @@ impl Header {
         facts.extend(choices.recipe.as_ref().map(|path| ("recipe", path.display().to_string())));
         let branch = choices.role_branch.as_ref().map(|branch| format!(" at {branch}")).unwrap_or_default();
         facts.extend(choices.role.as_ref().map(|role| ("role", format!("{role}{branch}"))));
-        Self { title: format!("{} of {}: {}", bundle.slot.title(), bundle.repository.name(), summary.subject), facts }
+        Self {
+            title: format!(
+                "{} of {}: {}",
+                bundle.slot.title(),
+                bundle.repository.name(),
+                details.as_ref().map_or(&summary.subject, |details| &details.pull.title)
+            ),
+            facts,
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use super::{Session, Target, recipe_source};
 use crate::base::{Error, ErrorKind, Result};
 use crate::bundle::{Metadata, Revision};
 use crate::recipe::{self, Changes, Container, Recipe};
+use crate::sandbox::private_engine;
 use crate::settings::{Choices, ConfigProfile, Grants, Network};
 
 /// What the operator said about a bundle this time.
@@ -16,6 +17,10 @@ pub struct Request {
     /// A commit to trust, or the start of one.
     pub trust: Option<String>,
     pub no_refresh: bool,
+    /// Stay with the checkout's image, where a newer one of that name would mean a move that nobody asked for.
+    pub keep_image: bool,
+    /// Servers that the caller has up, and that a run leaves out.
+    pub serving: Vec<String>,
 }
 
 pub(super) struct Inspection {
@@ -80,7 +85,7 @@ pub(super) async fn inspect(
             false => narrator.warn(format!("--trust names {named}, but the head is now {}", revision.head)),
         }
     }
-    let trusted = revision.on_a_branch || trusted_commit.is_some();
+    let trusted = revision.trusted || trusted_commit.is_some();
 
     if !trusted && before.is_some_and(|before| before.placement.as_ref().map_or(before.is_trusted(), |it| it.trusted)) {
         narrator.warn("the PR is no longer trusted, so its bundle starts again with the default settings");
@@ -90,6 +95,10 @@ pub(super) async fn inspect(
         revision = resolve(&remembered, Some(&revision), Ask::Never).await?;
     }
     let mut choices = effective(&remembered);
+    if request.choices.role_branch.as_ref().is_some_and(|branch| !branch.is_empty()) && choices.role.is_none() {
+        return Err(Error::usage("--role-branch is a branch of the companion role, and there is none")
+            .hint("name it with --role"));
+    }
     if !trusted {
         if request.choices.config == Some(ConfigProfile::Copy) {
             narrator.warn(format!(
@@ -176,6 +185,12 @@ impl Inspection {
 
     pub fn require_recipe(&self) -> Result<()> {
         self.recipe_error.clone().map_or(Ok(()), Err)
+    }
+
+    /// The names of all that may run beside the sandbox.
+    pub fn sidecars(&self) -> Vec<String> {
+        let engine = self.grants.private_engine.as_ref().map(|_| private_engine::NAME.into());
+        self.recipe.services.iter().map(|service| service.name.clone()).chain(engine).collect()
     }
 
     pub fn revision(&self) -> &Revision {

@@ -5,7 +5,6 @@ use super::workspace::Workspace;
 use super::{Event, Header, Session, Target, image};
 use crate::base::{Result, text};
 use crate::bundle::{Attached, ConfigSources, Destination, Gate, Hold, Metadata, Mover, Placement};
-use crate::recipe::Recipe;
 use crate::sandbox::{ContainerSpec, Engine, Image};
 use crate::settings::Choices;
 
@@ -46,6 +45,15 @@ impl<'a> Placing<'a> {
         Self { session, target, engine, inspection, image: None }
     }
 
+    /// Stays with the image of the checkout, where `keeps` and there is one.
+    pub async fn keeping_image(mut self, keeps: bool) -> Result<Self> {
+        if let Some(placement) = self.inspection.metadata.placement.as_ref().filter(|_| keeps) {
+            self.image = self.engine.local_image(&placement.image_id).await?;
+            self.image.iter_mut().for_each(|image| image.name.clone_from(&placement.image_name));
+        }
+        Ok(self)
+    }
+
     /// Places the bundle and starts its container. With no `hold`, one is taken for as long as a change needs it.
     pub async fn open(self, gate: &Gate, hold: Option<&Hold>) -> Result<Workspace<'a>> {
         self.place(gate, hold, Purpose::Use).await?.start(gate, hold).await
@@ -63,8 +71,14 @@ impl<'a> Placing<'a> {
             Some(image) => image,
             None => session.interruptible(image::resolve(&engine, target, &inspection, narrator)).await?,
         };
+        let sidecars = inspection.sidecars();
         let Inspection { ref choices, ref grants, ref recipe, ref trusted, .. } = inspection;
-        let config = ConfigSources::new(choices.config.unwrap_or_default(), &session.context.jackin_config, grants);
+        let config = ConfigSources::new(
+            choices.config.unwrap_or_default(),
+            &session.context.jackin.config,
+            grants,
+            choices.role.as_deref(),
+        );
         let (revision, cache) = (&inspection.metadata.revision.clone(), choices.cache.unwrap_or_default());
         let to = Destination { revision, trusted: *trusted, recipe, config: &config, cache, image: &image };
 
@@ -96,7 +110,7 @@ impl<'a> Placing<'a> {
                 }
                 let mut starting = None;
                 let start_early = |placement: &Placement| {
-                    let (engine, spec) = (engine.clone(), container_spec(target, choices, recipe, placement, &image));
+                    let (engine, spec) = (engine.clone(), container_spec(target, choices, sidecars, placement, &image));
                     starting =
                         matches!(purpose, Purpose::Use).then(|| tokio::spawn(async move { engine.start(&spec).await }));
                 };
@@ -121,11 +135,10 @@ impl<'a> Placing<'a> {
 pub(super) fn container_spec(
     target: &Target,
     choices: &Choices,
-    recipe: &Recipe,
+    hosts: Vec<String>,
     placement: &Placement,
     image: &Image,
 ) -> ContainerSpec {
-    let hosts = recipe.services.iter().map(|service| service.name.clone()).collect();
     ContainerSpec {
         hosts,
         ..target.bundle.container_spec(placement, image, choices.network.unwrap_or_default(), &target.settings.limits)

@@ -34,8 +34,10 @@ pub(super) async fn find(mirror: &Mirror, revision: &Revision, trusted: bool, ow
             Error::usage(format!("no recipe: {base} has no {FILE_NAME}, and an untrusted PR cannot bring its own"))
                 .hint(format!("read the PR and pass --trust {head}, or give a recipe with --recipe FILE"))
         }
-        None => Error::usage(format!("no recipe: neither {} nor {base} has a {FILE_NAME}", text::short(head)))
-            .hint("commit one, or give yours with --recipe FILE; `jverify shell` needs none"),
+        None => {
+            Error::usage(format!("no recipe in this repo: neither {} nor {base} has a {FILE_NAME}", text::short(head)))
+                .hint("commit one, or give yours with --recipe FILE; `jverify shell` needs none")
+        }
     })
 }
 

@@ -74,10 +74,14 @@ impl Record {
             fs_err::File::create(runs.join(format!("{run_id}.{}.{}.{verb}.log", bundle.repository.key, bundle.slot)))?;
         let (room, longest_tail) = (own - longest_tail, longest_tail as usize);
         let file = Capped { file, room, tail: VecDeque::new(), longest_tail, dropped: 0, is_mid_line: false };
-        let mut writer = Writer { file, mask: Mask::default(), pending: Default::default() };
-        writer.line(&format!("run {run_id}: jverify {command}"));
+        let writer = Writer { file, mask: Mask::default(), pending: Default::default() };
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(writer);
         Ok(())
+    }
+
+    /// The first line, which may hold a secret that the operator typed.
+    pub fn begin(&self, run_id: &str, command: &str) {
+        self.with(|writer| writer.line(&format!("run {run_id}: jverify {command}")));
     }
 
     pub fn is_open(&self) -> bool {
@@ -95,7 +99,7 @@ impl Record {
             Event::Narration(Narration::StepEnded(step, took)) => {
                 writer.line(&format!("{step}: {}", text::duration(*took)))
             }
-            Event::Narration(_) | Event::Attached { .. } => {}
+            Event::Narration(_) | Event::Attached { .. } | Event::Serving => {}
             Event::Header(header) => writer.line(&header.to_string()),
             Event::TaskStarted { name, command } => writer.line(&format!("\n> {name}: {command}")),
             Event::Output(output) => writer.output(output.stream, &output.bytes, false),
@@ -111,11 +115,11 @@ impl Record {
     }
 
     /// Takes jverify's own debug lines, and no library's: those can hold a command's environment.
-    pub fn subscriber(&self) -> impl tracing::Subscriber + Send + Sync + use<> {
-        let record = self.clone();
-        let lines = tracing_subscriber::fmt().with_max_level(LevelFilter::DEBUG).with_target(false).with_level(false);
+    pub fn subscriber(&self, debug: bool) -> impl tracing::Subscriber + Send + Sync + use<> {
+        let (record, level) = (self.clone(), if debug { LevelFilter::TRACE } else { LevelFilter::DEBUG });
+        let lines = tracing_subscriber::fmt().with_max_level(level).with_target(false).with_level(false);
         let lines = lines.with_timer(tracing_subscriber::fmt::time::uptime()).with_writer(move || record.clone());
-        lines.finish().with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG))
+        lines.finish().with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level))
     }
 
     pub fn close(&self, error: Option<&Error>) {

@@ -22,5 +22,5 @@ pub async fn refresh(session: &Session<'_>, target: &Target, request: &Request, 
         budget::enforce(session, bundle).await;
         Ok(placed.inspection.metadata.revision.head)
     };
-    session.recorded(bundle, &command, work).await
+    session.recorded(target, &command, work).await
 }

@@ -2,9 +2,11 @@
 
 use std::time::SystemTime;
 
+use super::lookup;
 use crate::base::{Error, Narrator, Result, text};
 use crate::bundle::{Repository, Revision};
 use crate::git::{Listing, Mirror, Tips};
+use crate::github::{Pull, Trouble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ask {
@@ -40,8 +42,12 @@ impl Question<'_> {
         let revision = match revision {
             Some(revision) => revision,
             None => {
-                match (self.narrator.step(format!("asking {}", self.repository.name()), mirror.list()).await, known) {
-                    (Ok(listing), _) => self.fetch_listed(&listing).await?,
+                let ask_both = async {
+                    // Where git gets no answer, GitHub's is not waited for.
+                    tokio::try_join!(mirror.list(), async { Ok(lookup::pull(self.repository, self.number).await) })
+                };
+                match (self.narrator.step(format!("asking {}", self.repository.name()), ask_both).await, known) {
+                    (Ok((listing, word)), _) => self.fetch_listed(&listing, word).await?,
                     (Err(error), Some(known)) if ask != Ask::Insist => {
                         let (head, age) = (text::short(&known.head), text::age(known.checked_at));
                         self.narrator
@@ -57,11 +63,17 @@ impl Question<'_> {
     }
 
     fn base_of<'a>(&'a self, known: &'a Revision) -> &'a str {
-        self.base.or(known.default_branch.as_deref()).unwrap_or(&known.base)
+        self.base.or(known.own_base.as_deref()).unwrap_or(&known.base)
     }
 
     /// The usual case, in one round trip. Any surprise is left to the longer way, which can explain it.
     async fn if_unmoved(&self, known: &Revision) -> Result<Option<Revision>> {
+        let stored = self.repository.details(self.number).map(|details| details.pull);
+        if stored.is_some_and(|pull| {
+            pull.is_trusted() != known.trusted || pull.is_open() && Some(&pull.base) != known.own_base.as_ref()
+        }) {
+            return Ok(None);
+        }
         let base = self.base_of(known);
         match self.fetch(Some(self.number), base).await {
             Ok(Tips { head: Some(head), base: Some(tip) }) if head == known.head => {
@@ -92,11 +104,22 @@ impl Question<'_> {
         Ok(Revision { base: base.into(), base_tip: tip, fork_point, ..known.clone() })
     }
 
-    async fn fetch_listed(&self, listing: &Listing) -> Result<Revision> {
+    async fn fetch_listed(&self, listing: &Listing, word: Option<Result<Pull, Trouble>>) -> Result<Revision> {
         let mirror = &self.repository.mirror;
         let listed_head = listing.pulls.get(&self.number).ok_or_else(|| self.no_such_pull(listing))?;
-        let default_branch = default_branch(listing);
-        let base = base_branch(listing, self.base)?;
+        let trouble = word.as_ref().and_then(|word| word.as_ref().err());
+        // Who opened a pull request, and from where, never changes.
+        let pull = word.clone().and_then(Result::ok).or_else(|| Some(self.repository.details(self.number)?.pull));
+        // git cannot tell a bot's branch from a person's.
+        let is_unconfirmed = pull.is_none() && trouble.is_some_and(Trouble::is_passing);
+        match trouble {
+            Some(trouble) if is_unconfirmed => self.narrator.warn(format!("{trouble}; the PR is untrusted for now")),
+            Some(trouble) => self.narrator.note(trouble.to_string()),
+            None => {}
+        }
+        let own_base = pull.as_ref().map(|pull| pull.base.as_str()).filter(|base| listing.branches.contains_key(*base));
+        let own_base = own_base.or(default_branch(listing));
+        let base = base_branch(listing, self.base.or(own_base))?;
         let mut tips = mirror.tips(Some(self.number), base).await?;
         if tips.head.as_ref() != Some(listed_head) || tips.base.as_ref() != listing.branches.get(base) {
             tips = fetch_recovering(mirror, async || self.fetch(Some(self.number), base).await).await?;
@@ -104,8 +127,10 @@ impl Question<'_> {
         let (head, base_tip) = tips.head.zip(tips.base).ok_or_else(lost)?;
         let (summary, fork_point) = tokio::try_join!(mirror.summary(&head), mirror.fork_point(&base_tip, &head))?;
         Ok(Revision {
-            on_a_branch: listing.branches.values().any(|tip| *tip == head),
-            default_branch: default_branch.map(Into::into),
+            trusted: pull
+                .as_ref()
+                .map_or(!is_unconfirmed && listing.branches.values().any(|tip| *tip == head), Pull::is_trusted),
+            own_base: own_base.map(Into::into),
             base: base.into(),
             checked_at: SystemTime::now(),
             head,
@@ -146,8 +171,8 @@ pub(super) async fn of_tip(repository: &Repository, branch: &str, commit: &str) 
     Ok(Revision {
         head: commit.into(),
         summary: repository.mirror.summary(commit).await?,
-        on_a_branch: true,
-        default_branch: None,
+        trusted: true,
+        own_base: None,
         base: branch.into(),
         base_tip: commit.into(),
         fork_point: None,

@@ -27,7 +27,7 @@ pub async fn run(session: &Session<'_>, target: &Target, request: &Request, sele
         Selection::Named { tasks, .. } => format!("run {number} {}", tasks.join(" ")),
     };
     let (_in_use, hold) = (bundle.repository.enter().await?, bundle.hold(&command).await?);
-    session.recorded(bundle, &command, run_held(session, target, request, selection, hold)).await
+    session.recorded(target, &command, run_held(session, target, request, selection, hold)).await
 }
 
 async fn run_held(
@@ -53,7 +53,8 @@ async fn run_held(
     let inspection = inspection?;
     inspection.require_recipe()?;
     let relevance = inspection.recipe.relevance(&inspection.changes);
-    let plan = inspection.recipe.plan(selection, &relevance, session.terminal.is_some())?;
+    let mut plan = inspection.recipe.plan(selection, &relevance, session.terminal.is_some())?;
+    plan.steps.retain(|step| !request.serving.contains(&inspection.recipe.tasks[step.task].name));
     let mut report = Report::new(session, target, &inspection, &plan, relevance);
 
     let gate = session.gate(target).await?;
@@ -70,9 +71,10 @@ async fn run_held(
         session.emit(Event::Summary(report.took(started.elapsed()).clone().into()));
         return Ok(report);
     }
-    let workspace = Placing::new(session, target, engine?, inspection).open(&gate, Some(&hold)).await?;
+    let placing = Placing::new(session, target, engine?, inspection).keeping_image(request.keep_image).await?;
+    let workspace = placing.open(&gate, Some(&hold)).await?;
     drop(gate);
-    let ledger = workspace.run_tasks(&plan, &mut report).await?;
+    let ledger = session.beside_github(target, workspace.run_tasks(&plan, &mut report)).await?;
     let (servers, launches) = Server::prepare_all(&workspace, &plan, &ledger, &mut report).await;
     let running = join_all(servers.iter().zip(launches).map(|(server, launch)| server.run(launch)));
     let attend = async {

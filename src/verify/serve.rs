@@ -203,7 +203,7 @@ impl<'a> Server<'a> {
         let up: Vec<_> = servers.iter().filter(|server| !server.stop.is_cancelled()).collect();
         let Some(first) = up.first() else { return };
         let narrator = &first.workspace.placed.session.narrator;
-        narrator.note("serving until Ctrl-C");
+        first.workspace.placed.session.emit(Event::Serving);
         let watch = async |server: &&Self| match server.ended.wait().await {
             Ok(Some(code)) => narrator.warn(format!("{} exited with code {code}", server.task.name)),
             Err(_) => narrator.note(format!("{} ended with its container", server.task.name)),

@@ -8,9 +8,8 @@ use tokio_util::sync::CancellationToken;
 use tracing::instrument::WithSubscriber;
 
 use super::record::{self, Record};
-use super::{Context, Header, Page, Report};
+use super::{Context, Header, Page, Report, Target};
 use crate::base::{Error, Narration, Narrator, Result};
-use crate::bundle::Bundle;
 use crate::recipe::TaskResult;
 use crate::sandbox::{Stream, TerminalSize};
 
@@ -30,10 +29,13 @@ pub enum Event {
     Detached,
     TaskEnded(TaskResult),
     Page(Page),
+    /// All is said, and the servers stay up until the session is cancelled.
+    Serving,
     Summary(Box<Report>),
 }
 
 pub struct Output {
+    pub task: Option<Arc<str>>,
     pub stream: Stream,
     pub bytes: Bytes,
     /// Dropping this makes room for more, so a slow front end slows the task instead of filling memory.
@@ -42,6 +44,8 @@ pub struct Output {
 
 pub struct Terminal {
     pub size: watch::Receiver<TerminalSize>,
+    /// Whether each task has a screen of its own.
+    pub is_a_pane: bool,
     /// `TERM` and its kin.
     pub variables: Vec<(String, String)>,
 }
@@ -101,20 +105,26 @@ impl<'a> Session<'a> {
         self.outlet.emit(event);
     }
 
-    pub(super) fn mask(&self, secrets: impl IntoIterator<Item = String>) {
-        self.outlet.record.mask(secrets);
+    /// Keeps all that the settings grant, and that the config copy now holds, out of the record.
+    pub(super) fn mask_secrets_of(&self, target: &Target) -> Result<()> {
+        let variables = target.settings.grants.variables().into_iter().map(|(_, value)| value);
+        self.outlet.record.mask(variables.chain(target.bundle.granted_secrets()?));
+        Ok(())
     }
 
     /// Does `work`, with all that it says and runs going to a run record.
     pub(super) async fn recorded<T>(
         &self,
-        bundle: &Bundle,
+        target: &Target,
         command: &str,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let record = &self.outlet.record;
-        record.open(bundle, &self.run_id, command, self.context.settings.logs_budget())?;
-        let outcome = work.with_subscriber(record.subscriber()).await.map_err(|error| self.blame(error));
+        record.open(&target.bundle, &self.run_id, command, self.context.settings.logs_budget())?;
+        self.mask_secrets_of(target)?;
+        record.begin(&self.run_id, command);
+        let outcome =
+            work.with_subscriber(record.subscriber(self.context.debug)).await.map_err(|error| self.blame(error));
         record.close(outcome.as_ref().err());
         outcome
     }

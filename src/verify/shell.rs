@@ -42,15 +42,12 @@ pub async fn shell(
             }
             _ => {}
         }
-        // A newer image of the same name would mean a move that nobody asked for.
-        let mut image = None;
-        if let Some(placement) =
-            placement.filter(|_| request.choices.image.is_none() && request.choices.recipe.is_none())
-        {
-            image = engine.local_image(&placement.image_id).await?;
-            image.iter_mut().for_each(|image| image.name.clone_from(&placement.image_name));
-        }
-        let workspace = Placing { session, target, engine, inspection, image }.open(&gate, None).await?;
+        let keeps_image = request.choices.image.is_none() && request.choices.recipe.is_none();
+        let workspace = Placing::new(session, target, engine, inspection)
+            .keeping_image(keeps_image)
+            .await?
+            .open(&gate, None)
+            .await?;
         let lease = bundle.lease(Attached::Shell, &workspace.container).await?;
         drop(gate);
         let mut relays = Vec::new();
@@ -62,6 +59,7 @@ pub async fn shell(
 
         let words = if words.is_empty() { interactive(target)? } else { words.to_vec() };
         let command = Command {
+            task: None,
             words,
             folder: WORKSPACE.into(),
             env: workspace.environment(None),
@@ -79,7 +77,7 @@ pub async fn shell(
         }
     };
     let number = bundle.slot.number().unwrap_or_default();
-    session.recorded(bundle, format!("shell {number} {}", words.join(" ")).trim_end(), work).await
+    session.recorded(target, format!("shell {number} {}", words.join(" ")).trim_end(), work).await
 }
 
 fn interactive(target: &Target) -> Result<Vec<String>> {

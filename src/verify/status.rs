@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Context, Header, budget};
+use super::{Context, Header, budget, lookup};
 use crate::base::{Error, Result};
-use crate::bundle::{Attached, Bundle, LastRun, Metadata, Repository, Slot, WarmAbout, WarmBase};
+use crate::bundle::{Attached, Bundle, Details, LastRun, Metadata, Repository, Slot, WarmAbout, WarmBase};
 use crate::git::Listing;
 use crate::settings::{Cache, ConfigProfile, Network};
 
@@ -57,6 +57,8 @@ pub struct BundleStatus {
     pub role_branch: Option<String>,
     pub busy: Option<String>,
     pub attached: Vec<Attached>,
+    /// What GitHub last said.
+    pub github: Option<Details>,
     pub last_run: Option<LastRun>,
     pub bytes: u64,
     #[serde(skip)]
@@ -77,6 +79,9 @@ pub async fn status(
         let bundle_bytes = bundles.par_iter().map(Bundle::size).sum();
         bundles.retain(|bundle| only.is_none_or(|slot| slot == bundle.slot));
         let listing = if ask_remote && !bundles.is_empty() { Some(repository.mirror.list().await?) } else { None };
+        for number in bundles.iter().filter(|_| ask_remote).filter_map(|bundle| bundle.slot.number()) {
+            lookup::details(repository, number).await;
+        }
         let bundles =
             bundles.par_iter().map(|bundle| describe(context, bundle, listing.as_ref())).collect::<Result<Vec<_>>>()?;
 
@@ -130,6 +135,7 @@ fn describe(context: &Context, bundle: &Bundle, listing: Option<&Listing>) -> Re
         role_branch: choices.role_branch,
         busy: bundle.holder(),
         attached: bundle.attached().into_iter().map(|(kind, _)| kind).collect(),
+        github: repository.details(pr),
         last_run: bundle.history(None)?.last_run,
         bytes: bundle.size(),
         header,

@@ -127,6 +127,7 @@ impl Workspace<'_> {
     pub fn command(&self, task: &Task, step: &Step) -> Command<'static> {
         let shell = ["/bin/sh", "-c", &step.script, &task.name].map(str::to_owned);
         Command {
+            task: Some(task.name.as_str().into()),
             words: [&shell, &step.arguments[..]].concat(),
             folder: task.cwd.under(WORKSPACE),
             env: self.environment(Some(task)),

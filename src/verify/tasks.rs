@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::inspect::{Inspection, inspect};
 use super::{Event, Header, Request, Session, Target};
-use crate::base::{Result, text};
-use crate::bundle::Metadata;
+use crate::base::{Error, Result, text};
+use crate::bundle::{LastRun, Metadata};
 use crate::settings::Choices;
 
 /// As JSON it is a contract with users' scripts.
@@ -34,16 +34,38 @@ pub struct ListedTask {
     pub needs: Vec<String>,
 }
 
+/// A pull request as it stands, with or without a recipe.
+pub struct Overview {
+    pub list: TaskList,
+    /// Why the list is empty, where it is for want of a sound recipe.
+    pub recipe_error: Option<Error>,
+    pub subject: String,
+    /// The settings that hold.
+    pub choices: Choices,
+    /// The last run, if it was of this head.
+    pub last_run: Option<LastRun>,
+}
+
 pub async fn tasks(session: &Session<'_>, target: &Target, request: &Request) -> Result<TaskList> {
+    let Overview { list, recipe_error, .. } = overview(session, target, request).await?;
+    recipe_error.map_or(Ok(list), Err)
+}
+
+/// It remembers the settings of `request`, and moves nothing.
+pub async fn overview(session: &Session<'_>, target: &Target, request: &Request) -> Result<Overview> {
     let _in_use = target.bundle.repository.enter().await?;
     let before = target.bundle.metadata()?;
     let inspection = inspect(session, target, request, before.as_ref(), request.ask(before.as_ref())).await?;
-    inspection.require_recipe()?;
+    if request.choices.recipe.is_some() {
+        inspection.require_recipe()?;
+    }
     if request.choices != Choices::default() || request.trust.is_some() {
         remember(session, target, &inspection.metadata).await?;
     }
     let Inspection { recipe, changes, metadata: Metadata { revision, .. }, trusted, .. } = &inspection;
-    session.emit(Event::Header(Header::new(&target.bundle, revision, *trusted, &inspection.choices, None)));
+    if inspection.recipe_error.is_none() {
+        session.emit(Event::Header(Header::new(&target.bundle, revision, *trusted, &inspection.choices, None)));
+    }
     if let Some(before) = before.filter(|before| before.placement.is_some() && before.revision.head != revision.head) {
         session.narrator.note(format!("the checkout is still at {}", text::short(&before.revision.head)));
     }
@@ -61,7 +83,7 @@ pub async fn tasks(session: &Session<'_>, target: &Target, request: &Request) ->
     });
     let mut tasks: Vec<_> = listed.collect();
     tasks.sort_by_key(|task| !task.relevant);
-    Ok(TaskList {
+    let list = TaskList {
         pr: target.bundle.slot.number(),
         head: revision.head.clone(),
         base: revision.base.clone(),
@@ -70,7 +92,10 @@ pub async fn tasks(session: &Session<'_>, target: &Target, request: &Request) ->
         changed: changes.files.iter().map(|file| file.to_string_lossy().into()).collect(),
         unclaimed: relevance.unclaimed,
         tasks,
-    })
+    };
+    let last_run = target.bundle.history(None)?.last_run.filter(|run| run.head == revision.head);
+    let subject = revision.summary.subject.clone();
+    Ok(Overview { list, recipe_error: inspection.recipe_error, subject, choices: inspection.choices, last_run })
 }
 
 /// Stores the settings of `next`, and leaves the checkout where it is.

@@ -122,7 +122,7 @@ pub(super) async fn build(
         }
         Ok(Warmed::Ran(ran?.0.into()))
     };
-    session.recorded(bundle, format!("warm {}", request.tasks.join(" ")).trim_end(), work).await
+    session.recorded(target, format!("warm {}", request.tasks.join(" ")).trim_end(), work).await
 }
 
 /// In the background the names come from a pull request's recipe, and the base's may lack some.

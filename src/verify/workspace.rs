@@ -12,13 +12,12 @@ use crate::sandbox::{Container, ContainerSpec, Engine};
 pub(super) struct Workspace<'a> {
     pub placed: Placed<'a>,
     pub container: Container,
-    granted: Vec<(String, String)>,
     _heartbeat: AbortOnDropHandle<()>,
 }
 
 impl<'a> Placed<'a> {
     fn spec(&self) -> ContainerSpec {
-        container_spec(self.target, &self.inspection.choices, &self.inspection.recipe, &self.placement, &self.image)
+        container_spec(self.target, &self.inspection.choices, self.inspection.sidecars(), &self.placement, &self.image)
     }
 
     pub async fn start(self, gate: &Gate, hold: Option<&Hold>) -> Result<Workspace<'a>> {
@@ -27,9 +26,16 @@ impl<'a> Placed<'a> {
         let container = session.narrator.step("starting the container", self.container(gate, hold)).await?;
         bundle.link_tool_homes(&self.image, &container).await?;
 
-        let names = self.inspection.grants.env.iter().map(|name| name.as_str());
-        let granted: Vec<_> = names.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect();
-        session.mask(granted.iter().map(|(_, value)| value.clone()).chain(bundle.granted_secrets()?));
+        if self.inspection.choices.role.is_some() {
+            bundle.install_role_shim()?;
+        }
+        if let Some(name) = &self.inspection.grants.private_engine {
+            let (image, spec) = (session.interruptible(self.engine.image(name, &session.narrator)).await?, self.spec());
+            let start = self.engine.private_engine(&container, &spec, &image);
+            session.interruptible(session.narrator.step("starting the private engine", start)).await?;
+        }
+
+        session.mask_secrets_of(self.target)?;
 
         let (beating, pause) =
             (bundle.clone(), (self.target.settings.limits.idle / 8).max(std::time::Duration::from_millis(250)));
@@ -40,7 +46,7 @@ impl<'a> Placed<'a> {
                 let _ = beating.beat();
             }
         });
-        Ok(Workspace { placed: self, container, granted, _heartbeat: AbortOnDropHandle::new(heartbeat) })
+        Ok(Workspace { placed: self, container, _heartbeat: AbortOnDropHandle::new(heartbeat) })
     }
 
     async fn container(&self, gate: &Gate, hold: Option<&Hold>) -> Result<Container> {
@@ -98,7 +104,8 @@ impl Workspace<'_> {
             recipe: &inspection.recipe,
             image,
             config,
-            granted: &self.granted,
+            has_private_engine: inspection.grants.private_engine.is_some(),
+            granted: &inspection.grants.variables(),
             terminal: session.terminal.as_ref().map_or(&[], |terminal| &terminal.variables),
         };
         environment.for_task(task)

@@ -6,7 +6,7 @@ pub mod stored;
 mod tree;
 
 use std::io::{self, Read};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 pub use copy::copy;
@@ -35,6 +35,19 @@ pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     Ok((bytes.len() as u64 <= limit).then_some(bytes))
 }
 
+/// The text of a small file that somebody else controls. `None` for anything else, such as a FIFO.
+pub fn read_text(path: &Path, limit: u64) -> Option<String> {
+    let file = std::fs::OpenOptions::new()
+        .read(true)
+        .custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32)
+        .open(path)
+        .ok()?;
+    let mut bytes = Vec::new();
+    file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= limit)?;
+    file.take(limit).read_to_end(&mut bytes).ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
 /// Makes a folder, and any above it, that only the operator can enter.
 pub fn create_private(path: &Path) -> io::Result<()> {
     let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
@@ -43,10 +56,20 @@ pub fn create_private(path: &Path) -> io::Result<()> {
 
 /// Writes a file, and the folders above it, so that a reader sees all of it or none.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    write_with_mode(path, content.as_ref(), None)
+}
+
+/// [`write`], for a file that can be run.
+pub fn write_program(path: &Path, script: &str) -> io::Result<()> {
+    write_with_mode(path, script.as_bytes(), Some(0o755))
+}
+
+fn write_with_mode(path: &Path, content: &[u8], mode: Option<u32>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs_err::create_dir_all(folder)?;
     let draft = folder.join(format!(".draft-{}", super::digest::random(12)));
-    let written = fs_err::write(&draft, content).and_then(|()| fs_err::rename(&draft, path));
+    let set_mode = |()| mode.map_or(Ok(()), |mode| fs_err::set_permissions(&draft, PermissionsExt::from_mode(mode)));
+    let written = fs_err::write(&draft, content).and_then(set_mode).and_then(|()| fs_err::rename(&draft, path));
     written.inspect_err(|_| drop(std::fs::remove_file(&draft)))
 }
 

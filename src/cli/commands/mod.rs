@@ -1,6 +1,7 @@
 //! One file for each command: its arguments, its help, and how its outcome is shown.
 
 pub mod clean;
+pub mod console;
 pub mod logs;
 pub mod path;
 pub mod refresh;

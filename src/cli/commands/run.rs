@@ -1,6 +1,6 @@
 use clap::Args;
 
-use crate::base::Result;
+use crate::base::{Result, text};
 use crate::cli::arguments::{Following, Global, Pull};
 use crate::cli::background;
 use crate::cli::exit::{self, Exit};
@@ -61,8 +61,8 @@ async fn run(
 ) -> Result<Exit> {
     let (target, request) = (pull.target(context, global).await?, following.request());
     let finish = |report: Report| {
-        if let Some(Err(error)) = report.upkeep.as_ref().map(|upkeep| background::start(context, upkeep)) {
-            exit::narrate(&format!("could not start warming in the background: {}", error.message));
+        if let Some(note) = report.upkeep.as_ref().and_then(|upkeep| background::start(context, upkeep)) {
+            exit::narrate(&text::printable(&note));
         }
         let exit = conclude(&report, global);
         if exit == Verdict::None.into() {
