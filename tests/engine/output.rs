@@ -156,3 +156,12 @@ fn status_shows_each_bundle_and_asks_the_remote_only_when_told() {
     world.jverify("status 7 --remote").exits(0).says("stale").says(&moved[..7]);
     assert_eq!(world.jverify("status --json").exits(0).json()["bundles"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn a_granted_value_on_the_command_line_is_masked_in_the_record_too() {
+    let mut world = crate::running::world_with("");
+    world.variables.push(("TOKEN", "hush-hush".into()));
+    world.settings("env = ['TOKEN']");
+    world.jverify("shell 7 -- echo hush-hush").exits(0).prints("hush-hush\n");
+    world.jverify("logs 7").exits(0).says("echo ***").never_says("hush");
+}

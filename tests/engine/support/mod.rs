@@ -1,5 +1,6 @@
 //! A world made from nothing for each test: a remote, the operator's clone, and a home for everything.
 
+mod github;
 mod origin;
 mod outcome;
 mod serving;
@@ -8,6 +9,7 @@ mod world;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use github::{FakeGitHub, TOKEN};
 pub use outcome::{Outcome, Running};
 pub use serving::{Serving, free_port, get, is_listening};
 pub use world::World;

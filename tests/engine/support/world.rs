@@ -9,6 +9,8 @@ use super::{Outcome, Running, docker, write};
 /// `home` and its `settings.toml`.
 pub struct World {
     root: PathBuf,
+    /// Set for every program.
+    pub variables: Vec<(&'static str, String)>,
     _folder: tempfile::TempDir,
 }
 
@@ -16,7 +18,7 @@ impl World {
     /// Main has one commit, with a README and no recipe.
     pub fn without_recipe() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let world = Self { root: folder.path().canonicalize().unwrap(), _folder: folder };
+        let world = Self { root: folder.path().canonicalize().unwrap(), variables: Vec::new(), _folder: folder };
         let script = "mkdir user; git init -q --bare -b main origin.git; git init -q -b main author; cd author
             git remote add origin ../origin.git; echo hello >README.md; git add .; git commit -qm Start
             git push -q origin main; git clone -q ../origin.git ../clone";
@@ -49,6 +51,7 @@ impl World {
         command.env("DOCKER_HOST", bollard::context::resolve_host("unix:///var/run/docker.sock").unwrap());
         // CI keeps jverify from starting work in the background.
         command.env("JVERIFY_HOME", self.path("home")).env("JVERIFY_CONFIG", self.path("settings.toml")).env("CI", "1");
+        command.envs(self.variables.iter().cloned());
         command
     }
 
