@@ -10,6 +10,7 @@ pub mod git;
 pub mod github;
 pub mod jackin;
 pub mod recipe;
+pub mod review;
 pub mod sandbox;
 pub mod settings;
 pub mod verify;

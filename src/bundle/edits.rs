@@ -75,7 +75,9 @@ impl Bundle {
             edits = self.edits(cache_folders).await;
         }
         let has_commits = SandboxGit::has_own_objects(&self.sandbox_git());
-        if edits.as_ref().is_ok_and(Edits::is_empty) && !has_commits {
+        if self.slot.is_scratch() {
+            return edits.or_else(|_| checkout.unsettle().map(|()| Edits::default()));
+        } else if edits.as_ref().is_ok_and(Edits::is_empty) && !has_commits {
             return edits;
         }
 

@@ -172,6 +172,16 @@ impl Repository {
         stored::read(&self.dir().join(format!("pulls/{number}.json")))
     }
 
+    /// The revision of its last verdict, which outlives its bundle.
+    pub fn last_verified(&self, number: u64) -> Result<Option<Revision>> {
+        stored::read(&self.dir().join(format!("pulls/{number}.verified.json")))
+    }
+
+    pub fn record_verified(&self, number: u64, revision: &Revision) -> Result<()> {
+        self.mirror.pin(&format!("verified-{number}"), &revision.head)?;
+        stored::write(&self.dir().join(format!("pulls/{number}.verified.json")), revision)
+    }
+
     pub fn details(&self, number: u64) -> Option<Details> {
         stored::read(&self.dir().join(format!("pulls/{number}.github.json"))).ok()?
     }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::SystemTime;
 
+use serde::Serialize;
+
 use super::{Placement, Repository};
 use crate::base::{Result, digest};
 use crate::git::Checkout;
@@ -22,22 +24,48 @@ pub(super) const CONTROL: &str = "/jverify/control";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
     Pull(u64),
+    Beside(u64, Side),
     /// Where the next warm base is built.
     Warm,
 }
 
+/// A further checkout for a pull request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Base,
+    Merge,
+    /// The base, or something made of it, for comparisons.
+    Trial,
+    /// The head, for reviews.
+    Review,
+}
+
+const SIDES: [(Side, &str); 4] =
+    [(Side::Base, "base"), (Side::Merge, "merge"), (Side::Trial, "trial"), (Side::Review, "review")];
+
 impl Slot {
     pub fn number(self) -> Option<u64> {
         match self {
-            Self::Pull(number) => Some(number),
+            Self::Pull(number) | Self::Beside(number, _) => Some(number),
             Self::Warm => None,
         }
+    }
+
+    pub fn side(self) -> Option<Side> {
+        if let Self::Beside(_, side) = self { Some(side) } else { None }
+    }
+
+    /// Whether only jverify works in it. Nothing in it is then worth saving, and no run may find it changed.
+    pub fn is_scratch(self) -> bool {
+        matches!(self, Self::Warm | Self::Beside(_, Side::Trial | Side::Review))
     }
 
     /// What to call it in a sentence.
     pub fn title(self) -> String {
         match self {
             Self::Pull(number) => format!("PR {number}"),
+            Self::Beside(number, side) => format!("PR {number} ({})", SIDES[side as usize].1),
             Self::Warm => "the warm base".into(),
         }
     }
@@ -47,6 +75,7 @@ impl fmt::Display for Slot {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pull(number) => write!(formatter, "pr-{number}"),
+            Self::Beside(number, side) => write!(formatter, "pr-{number}-{}", SIDES[*side as usize].1),
             Self::Warm => formatter.write_str("warm"),
         }
     }
@@ -56,9 +85,14 @@ impl FromStr for Slot {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        match text {
-            "warm" => Ok(Self::Warm),
-            _ => text.strip_prefix("pr-").and_then(|number| number.parse().ok()).map(Self::Pull).ok_or(()),
+        let number = |digits: &str| digits.parse().map_err(drop);
+        match text.split('-').collect::<Vec<_>>()[..] {
+            ["warm"] => Ok(Self::Warm),
+            ["pr", digits] => number(digits).map(Self::Pull),
+            ["pr", digits, name] => {
+                Ok(Self::Beside(number(digits)?, SIDES.iter().find(|(_, own)| *own == name).ok_or(())?.0))
+            }
+            _ => Err(()),
         }
     }
 }

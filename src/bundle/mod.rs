@@ -20,7 +20,7 @@ mod warming;
 pub use config_copy::ConfigSources;
 pub use environment::Environment;
 pub use home::{Home, Repository};
-pub use layout::{Bundle, Slot, WORKSPACE};
+pub use layout::{Bundle, Side, Slot, WORKSPACE};
 pub use locks::{Attached, Gate, Hold, Lease};
 pub use metadata::{Details, History, LastRun, Metadata, Origin, Placement, Revision};
 pub use moving::{Destination, Mover};

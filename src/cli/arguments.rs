@@ -2,18 +2,20 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use crate::base::Result;
+use crate::bundle::Side;
 use crate::git::PullReference;
+use crate::review::{self, Evidence};
 use crate::settings::{Cache, Choices, ConfigProfile, Network};
 use crate::verify::{Context, Request, Target};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Global {
     /// The repository: owner/repo, a git URL or a path [default: that of the current clone]
     #[arg(short = 'R', long, global = true, env = "GH_REPO", hide_env = true, value_name = "REPO")]
-    repo: Option<String>,
+    pub repo: Option<String>,
     /// Print one JSON document on stdout
     #[arg(long, global = true)]
     pub json: bool,
@@ -23,6 +25,9 @@ pub struct Global {
     /// Put every request, and every answer from git, in the run record
     #[arg(long, global = true, hide_short_help = true)]
     pub debug: bool,
+    // Stdout is the command's own, and no task gets the terminal.
+    #[arg(skip)]
+    pub is_unattended: bool,
 }
 
 impl Global {
@@ -116,5 +121,61 @@ pub struct Following {
 impl Following {
     pub fn request(self) -> Request {
         self.settings.request(self.no_refresh)
+    }
+}
+
+// A pull request, and which of its checkouts is meant.
+#[derive(Args)]
+pub struct Checkout {
+    #[command(flatten)]
+    pull: Pull,
+    /// Which commit [default: the head, unless the settings say `merge = true`]
+    #[arg(long, value_name = "COMMIT")]
+    at: Option<At>,
+    /// The same as --at merge
+    #[arg(long, conflicts_with = "at")]
+    merge: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum At {
+    /// The pull request as it is
+    Head,
+    /// The commit at which it left its base
+    Base,
+    /// The result of merging it into the base as that is today
+    Merge,
+}
+
+impl Checkout {
+    pub async fn target(&self, context: &Context, global: &Global) -> Result<Target> {
+        let target = self.pull.target(context, global).await?;
+        Ok(target.at(match self.at {
+            Some(At::Head) => None,
+            Some(At::Base) => Some(Side::Base),
+            Some(At::Merge) => Some(Side::Merge),
+            None => (self.merge || target.settings.merge).then_some(Side::Merge),
+        }))
+    }
+}
+
+#[derive(Args)]
+pub struct ResultFiles {
+    /// Also write the results there as JUnit's XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also write them there as Markdown
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+}
+
+impl ResultFiles {
+    pub fn are_wanted(&self) -> bool {
+        self.junit.is_some() || self.markdown.is_some()
+    }
+
+    pub fn write(&self, evidence: &Evidence) -> Result<()> {
+        self.junit.iter().try_for_each(|file| fs_err::write(file, review::junit(evidence)))?;
+        Ok(self.markdown.iter().try_for_each(|file| fs_err::write(file, review::markdown(evidence)))?)
     }
 }

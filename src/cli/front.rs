@@ -30,7 +30,9 @@ pub async fn in_session<T>(
 
     let listening = events.clone();
     let session =
-        Session::new(context, terminal::find(global.json)?, input, move |event| drop(listening.send(Some(event))));
+        Session::new(context, terminal::find(global.json)?.filter(|_| !global.is_unattended), input, move |event| {
+            drop(listening.send(Some(event)))
+        });
     cancel_on_signals(session.cancel.clone())?;
     let outcome = work(&session).await;
 

@@ -65,7 +65,7 @@ impl Printer {
     pub fn new(global: &Global, keys: tokio::sync::mpsc::Sender<Bytes>) -> Self {
         let shares_a_screen = io::stdout().is_terminal() && io::stderr().is_terminal();
         Self {
-            json: global.json,
+            json: global.json || global.is_unattended,
             opens_pages: !global.no_open,
             keys: Some(keys),
             lent: None,

@@ -302,6 +302,20 @@ impl App {
         match action {
             Action::Up => review.select(-1),
             Action::Down => review.select(1),
+            Action::PageUp if review.shows_findings => {
+                review.findings_scroll = review.findings_scroll.saturating_sub(5)
+            }
+            Action::PageDown if review.shows_findings => {
+                review.findings_scroll = (review.findings_scroll + 5).min(review.findings.len() as u16 * 2)
+            }
+            Action::Findings => review.shows_findings ^= true,
+            Action::Compare if name.is_some() => {
+                review.order(
+                    &mut self.workers,
+                    Order::Compare(Selection::Named { tasks: Vec::from_iter(name), arguments: Vec::new() }),
+                );
+            }
+            Action::Prove => name.into_iter().for_each(|name| review.order(&mut self.workers, Order::Prove(name))),
             Action::PageUp => scroll(review, 1),
             Action::PageDown => scroll(review, -1),
             Action::Top => scroll(review, isize::MAX),

@@ -14,8 +14,9 @@ use super::review::Update;
 use super::workers::{Worker, Workers};
 use crate::base::{Result, text};
 use crate::recipe::Selection;
+use crate::review::{self, Evidence, Proof};
 use crate::sandbox::TerminalSize;
-use crate::verify::{self, Event, Output, Report, Request, Session, Target, Terminal};
+use crate::verify::{self, Event, Output, Request, Session, Target, Terminal};
 
 /// Output is drawn at most this often, which leaves the processor to keys and to the task.
 const FRAME: Duration = Duration::from_millis(16);
@@ -34,6 +35,8 @@ impl Panes {
 #[derive(Clone)]
 pub(super) enum Order {
     Run(Selection),
+    Compare(Selection),
+    Prove(String),
     Refresh,
 }
 
@@ -49,8 +52,13 @@ pub(super) struct Job {
 
 pub(super) struct Ended {
     pub run_id: Option<String>,
-    /// A refresh has no report.
-    pub outcome: Result<Option<Box<Report>>>,
+    pub outcome: Result<Outcome>,
+}
+
+pub(super) enum Outcome {
+    Ran(Box<Evidence>),
+    Proved(Box<Proof>),
+    Refreshed,
 }
 
 impl Job {
@@ -79,11 +87,19 @@ impl Job {
             session.cancel = worker.cancel.clone();
             // The console moves a checkout only when asked to.
             let request = Request { no_refresh: true, keep_image: true, serving, ..Request::default() };
+            let examine =
+                async |selection, compare| review::examine(&session, &target, &request, &selection, compare).await;
             let outcome = match order {
-                Order::Run(selection) => {
-                    verify::run(&session, &target, &request, &selection).await.map(|report| Some(report.into()))
+                Order::Run(selection) => examine(selection, false).await.map(|evidence| Outcome::Ran(evidence.into())),
+                Order::Compare(selection) => {
+                    examine(selection, true).await.map(|evidence| Outcome::Ran(evidence.into()))
                 }
-                Order::Refresh => verify::refresh(&session, &target, &Request::default(), false).await.map(|_| None),
+                Order::Prove(task) => {
+                    review::prove(&session, &target, &request, &task, &[]).await.map(|it| Outcome::Proved(it.into()))
+                }
+                Order::Refresh => {
+                    verify::refresh(&session, &target, &Request::default(), false).await.map(|_| Outcome::Refreshed)
+                }
             };
             let run_id = session.is_recorded().then(|| session.run_id.clone());
             drop(session);

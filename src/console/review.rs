@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 use tokio_util::sync::DropGuard;
 
-use super::job::{Ended, Job, Order, Panes};
+use super::job::{Ended, Job, Order, Outcome, Panes};
 use super::workers::{Worker, Workers};
-use crate::base::{Error, ErrorKind, Narration, Result};
+use crate::base::{Error, ErrorKind, Narration, Result, text};
 use crate::bundle::Details;
 use crate::git::Identity;
-use crate::recipe::{Status, TaskResult};
+use crate::recipe::{Status, TaskResult, Verdict};
 use crate::sandbox::TerminalSize;
 use crate::settings::Choices;
 use crate::verify::{self, Event, ListedTask, Overview, Report, Request, Session, Target, Upkeep, lookup};
@@ -58,6 +58,10 @@ pub(super) struct Review {
     /// The slow step under way, and the latest word on it.
     pub step: Option<(String, String)>,
     pub notes: Vec<String>,
+    /// The comparisons and findings of the last run, or the last proof, and whether they take the output's place.
+    pub findings: Vec<String>,
+    pub shows_findings: bool,
+    pub findings_scroll: u16,
     pub conclusion: Option<Conclusion>,
     /// The URLs that were opened for the servers that are up.
     pub pages: Vec<String>,
@@ -92,6 +96,9 @@ impl Review {
             query: String::new(),
             step: None,
             notes: Vec::new(),
+            findings: Vec::new(),
+            shows_findings: false,
+            findings_scroll: 0,
             conclusion: None,
             pages: Vec::new(),
             queue: VecDeque::new(),
@@ -121,7 +128,7 @@ impl Review {
 
     pub fn select(&mut self, by: isize) {
         self.selected = self.selected.saturating_add_signed(by).min(self.tasks().len().saturating_sub(1));
-        self.follows = false;
+        (self.follows, self.shows_findings) = (false, false);
     }
 
     /// The remote's head, where that is no longer the one under review.
@@ -207,7 +214,7 @@ impl Review {
     fn start_next(&mut self, workers: &mut Workers) {
         let is_free = !self.is_busy() && self.jobs.iter().all(|job| !job.cancel.is_cancelled());
         if let Some(order) = self.queue.pop_front_if(|_| is_free) {
-            (self.conclusion, self.follows) = (None, true);
+            (self.conclusion, self.follows, self.shows_findings, self.findings_scroll) = (None, true, false, 0);
             self.notes.clear();
             let up = self
                 .badges
@@ -316,13 +323,25 @@ impl Review {
         self.step = None;
         self.ask_for_head(workers);
         match outcome {
-            Ok(Some(report)) => {
+            Ok(Outcome::Proved(proof)) => (self.findings, self.shows_findings) = (proof.lines(), true),
+            Ok(Outcome::Ran(evidence)) => {
+                (self.findings, self.shows_findings) = (evidence.lines(), !evidence.compared.is_empty());
+                let report = evidence.report;
+                self.notes.extend(
+                    Some(evidence.findings.len())
+                        .filter(|count| *count > 0)
+                        .map(|count| format!("{}; f lists them", text::count(count, "finding"))),
+                );
+                if let Some(error) = report.stopped.as_ref().filter(|_| report.verdict != Verdict::None) {
+                    self.notes.push(error.message.clone());
+                }
                 self.pages
                     .retain(|url| report.servers.iter().flat_map(|server| &server.pages).all(|page| page.url != *url));
                 return report.upkeep.map(|upkeep| Effect::KeepUp(upkeep.into()));
             }
             // What passed before the reset says nothing of what is there now.
-            Ok(None) => {
+            Ok(Outcome::Refreshed) => {
+                self.findings.clear();
                 self.panes.lock().clear();
                 self.badges.clear();
                 self.remote_head = None;

@@ -8,7 +8,7 @@ use tokio_util::sync::DropGuard;
 use super::app::Message;
 use super::workers::{Worker, Workers};
 use crate::base::Result;
-use crate::bundle::Repository;
+use crate::bundle::{Repository, Slot};
 use crate::github::Pull;
 use crate::jackin::{Instance, Workspace};
 use crate::sandbox::Engine;
@@ -185,7 +185,7 @@ fn bundles(worker: &Worker, current: Option<&Repository>) -> Result<Vec<Entry>> 
         let own = current.filter(|current| current.key == stored.key);
         let repository = own.unwrap_or(&stored);
         for bundle in repository.bundles()? {
-            let Some(number) = bundle.slot.number() else { continue };
+            let Slot::Pull(number) = bundle.slot else { continue };
             let subject = bundle.metadata()?.map(|metadata| metadata.revision.summary.subject).unwrap_or_default();
             let title = repository.details(number).map_or(subject, |details| details.pull.title);
             let name = if own.is_some() {

@@ -7,6 +7,7 @@ mod branch;
 mod checkout;
 mod clone;
 mod command;
+mod compose;
 mod contents;
 mod edits;
 mod history;

@@ -1,4 +1,4 @@
-//! GET requests to one repository's API: credentials, redirects, pages, ETags and rate limits.
+//! Requests to one repository's API: credentials, redirects, pages, ETags and rate limits.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -15,6 +15,8 @@ use crate::base::digest;
 use crate::base::disk::stored::{self, Stored};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
+/// GitHub itself gives up after ten seconds of work.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(20);
 const MOST_PAGES: usize = 30;
 const MOST_REDIRECTS: usize = 5;
 /// A limit that lifts within this is waited for, once.
@@ -105,6 +107,30 @@ impl Client {
         parse(&self.fetch(self.url(path, &[])).await?)
     }
 
+    /// The token's own account.
+    pub(super) async fn account<T: DeserializeOwned>(&self) -> Result<T, Trouble> {
+        let mut url = self.api.clone();
+        url.path_segments_mut().expect("an http URL has a path").pop_if_empty().push("user");
+        parse(&self.fetch(url).await?)
+    }
+
+    /// Sends one request, once, and gives the status and whatever JSON came with it.
+    pub(super) async fn post(&self, path: &[&str], body: &impl Serialize) -> Result<(u16, serde_json::Value), Trouble> {
+        let (http, token) = self.connection().await?;
+        let request = http
+            .post(self.url(path, &[]))
+            .bearer_auth(token)
+            .timeout(WRITE_TIMEOUT)
+            .header(header::CONTENT_TYPE, "application/json");
+        let response = request.body(serde_json::json!(body).to_string()).send().await.map_err(unreachable)?;
+        let status = response.status().as_u16();
+        Ok((status, serde_json::from_slice(&response.bytes().await.map_err(unreachable)?).unwrap_or_default()))
+    }
+
+    async fn connection(&self) -> Result<&(reqwest::Client, String), Trouble> {
+        self.connection.get_or_init(|| self.connect()).await.as_ref().map_err(Clone::clone)
+    }
+
     pub(super) async fn pages<T: DeserializeOwned>(
         &self,
         path: &[&str],
@@ -133,7 +159,7 @@ impl Client {
     }
 
     async fn fetch(&self, url: Url) -> Result<Answer, Trouble> {
-        let (http, token) = self.connection.get_or_init(|| self.connect()).await.as_ref().map_err(Clone::clone)?;
+        let (http, token) = self.connection().await?;
         let file = |name: &str| self.cache.join(digest::of([name, token]) + ".json");
         let mut known = stored::read::<Answer>(&file(url.as_str())).ok().flatten();
         let mut limited = None;

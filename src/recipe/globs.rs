@@ -16,6 +16,15 @@ pub struct Globs {
 }
 
 impl Globs {
+    pub(super) fn usual_tests() -> Self {
+        static USUAL: std::sync::LazyLock<Globs> = std::sync::LazyLock::new(|| {
+            let folders = "**/{test,tests,__tests__,spec,testdata,__snapshots__,snapshots}/**";
+            let files = "**/{test_*.*,*_test.*,*_tests.*,*_spec.*,*.test.*,*.spec.*,test.*,tests.*,conftest.py,*Test.java,*Tests.cs}";
+            vec![folders.to_owned(), files.to_owned()].try_into().expect("the globs are valid")
+        });
+        USUAL.clone()
+    }
+
     pub fn matches(&self, file: &Path) -> bool {
         let file = Candidate::new(file);
         self.included.is_match_candidate(&file) && !self.excluded.is_match_candidate(&file)

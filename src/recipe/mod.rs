@@ -34,6 +34,8 @@ pub struct Recipe {
     pub bin: Vec<RelativePath>,
     pub path: Vec<RelativePath>,
     pub cache: Vec<RelativePath>,
+    /// Which files are tests.
+    pub tests: Globs,
     pub env: Variables,
     pub container: Option<Container>,
     pub tasks: Vec<Task>,
@@ -72,7 +74,11 @@ pub struct Task {
 
 impl Recipe {
     pub fn is_in_build_set(&self, name: &str) -> bool {
-        self.tasks.iter().any(|task| task.name == name && task.build)
+        self.task(name).is_some_and(|task| task.build)
+    }
+
+    pub fn task(&self, name: &str) -> Option<&Task> {
+        self.tasks.iter().find(|task| task.name == name)
     }
 }
 
@@ -83,6 +89,7 @@ impl Default for Recipe {
             bin: vec![RelativePath::trusted("target/debug")],
             path: Vec::new(),
             cache: Vec::new(),
+            tests: Globs::usual_tests(),
             env: Variables::default(),
             container: None,
             tasks: Vec::new(),

@@ -26,6 +26,7 @@ struct WrittenRecipe {
     cache: Vec<Spanned<RelativePath>>,
     #[serde(default)]
     env: Variables,
+    tests: Option<Globs>,
     container: Option<Spanned<WrittenContainer>>,
     #[serde(default)]
     task: Vec<WrittenTask>,
@@ -93,6 +94,7 @@ impl Recipe {
             bin: written.bin.map_or_else(|| Ok(Self::default().bin), on_path)?,
             path: on_path(written.path)?,
             cache: checked(&document, written.cache, RelativePath::is_root, "the whole checkout cannot be a cache")?,
+            tests: written.tests.unwrap_or_else(Globs::usual_tests),
             env: written.env,
             container: written.container.map(|table| container(&document, table)).transpose()?.flatten(),
             tasks: written.task.into_iter().zip(needs).map(|(task, needs)| task.into_task(needs)).collect(),

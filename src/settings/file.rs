@@ -36,6 +36,7 @@ struct Table {
     private_engine: Option<String>,
 
     warm: Option<bool>,
+    merge: Option<bool>,
     limits: WrittenLimits,
     build_args: Option<BTreeMap<String, String>>,
 }
@@ -106,6 +107,7 @@ impl Settings {
                 in_background: false,
             },
             warm: setting!(warm).unwrap_or(true),
+            merge: setting!(merge).unwrap_or(false),
             build_args: setting!(build_args).unwrap_or_default(),
         }
     }

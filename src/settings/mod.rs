@@ -21,6 +21,8 @@ pub struct RepositorySettings {
     pub limits: Limits,
     /// Whether runs may start warming in the background.
     pub warm: bool,
+    /// Whether the merge result is verified where the command line does not say.
+    pub merge: bool,
     pub build_args: BTreeMap<String, String>,
 }
 

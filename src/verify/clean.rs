@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Session, lookup};
 use crate::base::{Error, ErrorKind, Result};
-use crate::bundle::{Attached, Bundle, Metadata, Repository, Slot};
+use crate::bundle::{Attached, Bundle, Metadata, Repository, Side, Slot};
 use crate::github::PullState;
 use crate::sandbox::Engine;
 use crate::settings::Choices;
@@ -42,6 +42,7 @@ pub struct Removed {
     pub repository: String,
     /// `None` for the repository's caches.
     pub pr: Option<u64>,
+    pub at: Option<Side>,
     pub bytes: u64,
 }
 
@@ -70,7 +71,7 @@ pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<Clea
         match outcome {
             Ok(bytes) => {
                 gone.push(&bundle.dir);
-                report.add(&bundle.repository, bundle.slot.number(), bytes);
+                report.add(&bundle.repository, Some(bundle.slot), bytes);
             }
             Err(error) if error.kind == ErrorKind::Busy && bundle.slot == Slot::Warm => {
                 session.narrator.note("a warm base is being built; `jverify clean --caches` ends that");
@@ -95,9 +96,10 @@ pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<Clea
 }
 
 impl CleanReport {
-    fn add(&mut self, repository: &Repository, pr: Option<u64>, bytes: u64) {
+    fn add(&mut self, repository: &Repository, slot: Option<Slot>, bytes: u64) {
+        let (pr, at) = (slot.and_then(Slot::number), slot.and_then(Slot::side));
         self.freed_bytes += bytes;
-        self.removed.push(Removed { repository: repository.name(), pr, bytes });
+        self.removed.push(Removed { repository: repository.name(), pr, at, bytes });
     }
 }
 
@@ -120,7 +122,11 @@ async fn candidates(
         }
     }
     if !request.named.is_empty() {
-        bundles.retain(|bundle| request.named.iter().any(|named| named.dir == bundle.dir));
+        bundles.retain(|bundle| {
+            request.named.iter().any(|named| {
+                named.repository.key == bundle.repository.key && named.slot.number() == bundle.slot.number()
+            })
+        });
     }
     Ok(bundles)
 }
@@ -139,8 +145,14 @@ async fn only_merged(session: &Session<'_>, bundles: Vec<Bundle>) -> Result<Vec<
             let fetch = session.narrator.step(format!("fetching {base}"), mirror.fetch(None, &base, &session.narrator));
             tips.insert(branch.clone(), session.interruptible(fetch).await?.base);
         }
+        // The checkout of a side is at another commit than the pull request's head.
+        let head = bundle
+            .repository
+            .last_seen(number)?
+            .filter(|_| bundle.slot.side().is_some())
+            .map_or(metadata.revision.head, |seen| seen.head);
         if let Some(tip) = &tips[&branch]
-            && mirror.is_merged(tip, &metadata.revision.head, number).await?
+            && mirror.is_merged(tip, &head, number).await?
         {
             merged.push(bundle);
         }
@@ -172,10 +184,7 @@ impl Removal<'_> {
             engine.remove(&bundle.owner()).await?;
         }
         let (bytes, metadata) = (bundle.size(), bundle.metadata()?);
-        // Nobody edits the draft of a warm base.
-        if bundle.slot != Slot::Warm {
-            bundle.save_edits(&gate, metadata.as_ref(), &session.narrator).await?;
-        }
+        bundle.save_edits(&gate, metadata.as_ref(), &session.narrator).await?;
         bundle.discard()?;
         if let Some(metadata) =
             metadata.filter(|metadata| self.keeps_settings && metadata.remembered != Choices::default())

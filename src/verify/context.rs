@@ -30,6 +30,20 @@ pub struct Target {
     pub settings: RepositorySettings,
 }
 
+impl Target {
+    /// All that the settings grant, and that the bundle's config copy now holds.
+    pub fn secrets(&self) -> Result<Vec<String>> {
+        Ok(self
+            .settings
+            .grants
+            .variables()
+            .into_iter()
+            .map(|(_, value)| value)
+            .chain(self.bundle.granted_secrets()?)
+            .collect())
+    }
+}
+
 impl Context {
     pub fn from_environment() -> Result<Self> {
         let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());

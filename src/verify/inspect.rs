@@ -21,11 +21,20 @@ pub struct Request {
     pub keep_image: bool,
     /// Servers that the caller has up, and that a run leaves out.
     pub serving: Vec<String>,
+    /// For a bundle beside the pull request's own: the revision to go by, and a commit in place of the side's usual one.
+    pub revision: Option<Revision>,
+    pub commit: Option<String>,
+    /// It only gathers evidence on an earlier run, whose verdict and record it does not replace.
+    pub aside: bool,
+    /// Run the named tasks' `fix` in place of their `run`.
+    pub fixing: bool,
 }
 
 pub(super) struct Inspection {
     /// To be stored once the bundle is there. Its placement is still the old one.
     pub metadata: Metadata,
+    /// The pull request itself. Only in a bundle beside its own is the metadata about another commit.
+    pub pull: Revision,
     pub trusted: bool,
     /// What holds, from every layer.
     pub choices: Choices,
@@ -56,7 +65,7 @@ impl Request {
     }
 }
 
-pub(super) async fn inspect(
+pub(super) async fn inspect_head(
     session: &Session<'_>,
     target: &Target,
     request: &Request,
@@ -180,7 +189,18 @@ impl Inspection {
             });
         }
         let changes = Changes { files, select_all };
-        Ok(Self { metadata, trusted, choices, grants, recipe, recipe_error, recipe_commit, recipe_changed, changes })
+        Ok(Self {
+            pull: metadata.revision.clone(),
+            metadata,
+            trusted,
+            choices,
+            grants,
+            recipe,
+            recipe_error,
+            recipe_commit,
+            recipe_changed,
+            changes,
+        })
     }
 
     pub fn require_recipe(&self) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::git::{Branch, Identity};
 use crate::github::{Client, Pull, Trouble};
 
 /// `None` for a path, or another forge.
-fn client(repository: &Repository) -> Option<Client> {
+pub fn client(repository: &Repository) -> Option<Client> {
     let Identity::Hosted { host, path } = &repository.mirror.remote().identity else { return None };
     Client::of(host, path, repository.dir().join("github"))
 }

@@ -6,7 +6,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 const SHORTEST: usize = 4;
 
 #[derive(Default)]
-pub(super) struct Mask {
+pub struct Mask {
     secrets: Vec<String>,
     finder: Option<AhoCorasick>,
 }
@@ -20,6 +20,12 @@ impl Mask {
         if !self.secrets.is_empty() {
             self.finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.secrets).ok();
         }
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        let mut masked = Vec::new();
+        self.apply(&mut Vec::new(), text.as_bytes(), true, |bytes| masked.extend(bytes));
+        String::from_utf8_lossy(&masked).into()
     }
 
     /// Writes `piece`, masked. An end that may be the start of a secret waits in `pending`, unless `is_last`.

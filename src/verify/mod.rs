@@ -3,6 +3,7 @@
 mod budget;
 mod clean;
 mod context;
+mod diff;
 mod execute;
 mod header;
 mod image;
@@ -21,6 +22,7 @@ mod run;
 mod serve;
 mod session;
 mod shell;
+mod sides;
 mod status;
 mod steps;
 mod tasks;
@@ -30,8 +32,10 @@ mod workspace;
 
 pub use clean::{CleanReport, CleanRequest, clean};
 pub use context::{Context, Target};
+pub use diff::{Difference, diff};
 pub use header::Header;
 pub use inspect::Request;
+pub use mask::Mask;
 pub use pages::PageChange;
 pub use preview::Page;
 pub use record::find_record;

@@ -63,7 +63,7 @@ impl Snapshot {
 /// They are read from git objects, never from the checkout.
 pub(super) async fn changed(mirror: &Mirror, inspection: &Inspection, serve: &Serve) -> Result<ChangedPages> {
     let files: Vec<_> = inspection.changes.files.iter().filter(|file| serve.claims(file)).collect();
-    let revision = inspection.revision();
+    let revision = &inspection.pull;
     let Some(fork_point) = revision.fork_point.as_ref().filter(|_| !files.is_empty()) else {
         return Ok(ChangedPages::default());
     };

@@ -4,7 +4,7 @@ use super::inspect::Inspection;
 use super::workspace::Workspace;
 use super::{Event, Header, Session, Target, image};
 use crate::base::{Result, text};
-use crate::bundle::{Attached, ConfigSources, Destination, Gate, Hold, Metadata, Mover, Placement};
+use crate::bundle::{Attached, ConfigSources, Destination, Gate, Hold, Metadata, Mover, Placement, Side};
 use crate::sandbox::{ContainerSpec, Engine, Image};
 use crate::settings::Choices;
 
@@ -86,6 +86,7 @@ impl<'a> Placing<'a> {
         let before = bundle.metadata()?;
         let current = before.as_ref().and_then(|before| before.placement.clone());
         let (why, sparing) = match purpose {
+            Purpose::Use if bundle.slot.is_scratch() => (Some("it must be as committed"), &BYSTANDERS[..]),
             Purpose::Use => (to.differs_from(before.as_ref()), &BYSTANDERS[..]),
             Purpose::Reset(sparing) => (Some("a refresh would end it"), sparing),
         };
@@ -103,7 +104,7 @@ impl<'a> Placing<'a> {
                 let hint = "leave it, or end it with `jverify refresh --force`; --no-refresh stays on the old head";
                 bundle.refuse_if_attached(sparing, why.unwrap_or_default()).map_err(|error| error.hint(hint))?;
                 if let Some(Metadata { revision: old, .. }) =
-                    before.as_ref().filter(|it| it.revision.head != revision.head)
+                    before.as_ref().filter(|it| it.revision.head != revision.head && !bundle.slot.is_scratch())
                 {
                     let (old, new) = (text::short(&old.head), text::short(&revision.head));
                     narrator.note(format!("the head moved from {old} to {new}"));
@@ -124,6 +125,10 @@ impl<'a> Placing<'a> {
             }
         };
         session.emit(Event::Header(Header::new(bundle, revision, *trusted, choices, Some(&placement))));
+        if bundle.slot.side() == Some(Side::Merge) {
+            let (head, tip) = (text::short(&inspection.pull.head), text::short(&revision.base_tip));
+            narrator.note(format!("that is the merge of {head} into {} at {tip}", revision.base));
+        }
         if !placement.missing.is_empty() {
             let missing = text::list(&placement.missing);
             narrator.warn(format!("missing from the checkout: {missing}; `jverify refresh` tries again"));

@@ -14,7 +14,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use super::mask::Mask;
 use super::{Event, report};
 use crate::base::{Error, Narration, Result, digest, disk, text};
-use crate::bundle::{Bundle, Home};
+use crate::bundle::{Bundle, Home, Slot};
 use crate::sandbox::Stream;
 
 /// One record may take this share of the budget. Past it, its beginning and its end are kept.
@@ -35,7 +35,9 @@ pub fn find_record(home: &Home, run_id: Option<&str>, bundle: Option<&Bundle>) -
         let [id, key, slot, command, "log"] = path.file_name()?.to_str()?.split('.').collect::<Vec<_>>()[..] else {
             return None;
         };
-        let of_bundle = bundle.is_some_and(|bundle| bundle.repository.key == key && bundle.slot.to_string() == slot);
+        let of_bundle = bundle.is_some_and(|bundle| {
+            bundle.repository.key == key && slot.parse::<Slot>().is_ok_and(|slot| slot.number() == bundle.slot.number())
+        });
         (run_id == Some(id) || of_bundle).then_some(matches!(command, "run" | "build"))
     };
     Ok(disk::children(&home.runs())?

@@ -1,8 +1,8 @@
 //! Fetches a pull request, and hard-resets its checkout.
 
-use super::inspect::inspect;
 use super::placing::Placing;
 use super::revision::Ask;
+use super::sides::inspect;
 use super::{Request, Session, Target, budget};
 use crate::base::Result;
 use crate::bundle::Attached;

@@ -1,16 +1,17 @@
 //! The outcome of a run. As JSON it is a contract with users' scripts.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::inspect::Inspection;
 use super::serve::Served;
-use super::{Session, Target, Upkeep};
+use super::{Request, Session, Target, Upkeep};
 use crate::base::{Error, text};
-use crate::bundle::{Origin, Placement};
-use crate::recipe::{Plan, Relevance, Status, Task, TaskResult, Verdict};
+use crate::bundle::{Origin, Placement, Revision, Side};
+use crate::recipe::{Plan, Recipe, Relevance, Status, Task, TaskResult, Verdict};
 use crate::settings::{Cache, ConfigProfile};
 
 #[derive(Clone, Debug, Serialize)]
@@ -18,7 +19,12 @@ pub struct Report {
     pub run_id: String,
     pub repository: String,
     pub pr: Option<u64>,
+    /// The commit that the verdict is about: for a merge, the pull request's head.
     pub head: String,
+    /// The tip of the base that it was merged into, if it was.
+    pub merged_with: Option<String>,
+    /// What was checked out.
+    pub commit: String,
     pub base: String,
     pub trusted: bool,
     pub edited: bool,
@@ -36,6 +42,13 @@ pub struct Report {
     /// Those that were started.
     pub servers: Vec<Served>,
     pub seconds: f64,
+    /// What to compare `commit` with.
+    #[serde(skip)]
+    pub fork_point: Option<String>,
+    #[serde(skip)]
+    pub revision: Revision,
+    #[serde(skip)]
+    pub recipe: Arc<Recipe>,
     /// How many of `tasks`, at its end, were never planned.
     #[serde(skip)]
     left_out: usize,
@@ -69,11 +82,18 @@ impl Report {
         plan: &Plan,
         relevance: Relevance,
     ) -> Self {
+        let is_merge = target.bundle.slot.side() == Some(Side::Merge);
+        let (own, pull) = (inspection.revision(), &inspection.pull);
         Self {
             run_id: session.run_id.clone(),
             repository: target.bundle.repository.name(),
             pr: target.bundle.slot.number(),
-            head: inspection.revision().head.clone(),
+            head: if is_merge { pull } else { own }.head.clone(),
+            merged_with: is_merge.then(|| own.base_tip.clone()),
+            commit: own.head.clone(),
+            fork_point: own.fork_point.clone(),
+            revision: pull.clone(),
+            recipe: inspection.recipe.clone().into(),
             base: inspection.revision().base.clone(),
             trusted: inspection.trusted,
             edited: false,
@@ -116,6 +136,11 @@ impl Report {
         TaskResult::skipped(task, format!("did not finish: {}", self.stopped.get_or_insert(error).message))
     }
 
+    /// A request for a further run on the very same revision, to gather evidence on this one.
+    pub fn again(&self) -> Request {
+        Request { revision: Some(self.revision.clone()), no_refresh: true, aside: true, ..Request::default() }
+    }
+
     pub fn has_failed_server(&self) -> bool {
         self.servers.iter().any(|server| server.url.is_none())
     }
@@ -155,7 +180,12 @@ impl Report {
         };
         let edited = if self.edited { " with local edits" } else { "" };
         let took = text::duration(Duration::from_secs_f64(self.seconds));
-        format!("for {}{edited}{nothing}, in {took}", text::short(&self.head))
+        let merged = self
+            .merged_with
+            .as_ref()
+            .map(|tip| format!(" merged into {} at {}", self.base, text::short(tip)))
+            .unwrap_or_default();
+        format!("for {}{merged}{edited}{nothing}, in {took}", text::short(&self.head))
     }
 }
 

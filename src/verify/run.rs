@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 
-use super::inspect::inspect;
 use super::placing::Placing;
 use super::serve::Server;
+use super::sides::inspect;
 use super::{Event, Header, Report, Request, Session, Target, budget, upkeep};
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::bundle::Hold;
 use crate::git::Identity;
 use crate::recipe::Selection;
@@ -21,13 +21,15 @@ pub async fn run(session: &Session<'_>, target: &Target, request: &Request, sele
     let bundle = &target.bundle;
     let number = bundle.slot.number().unwrap_or_default();
     let command = match selection {
+        _ if request.aside => format!("{} {number}", if request.fixing { "fix" } else { "compare" }),
         Selection::Relevant => format!("run {number}"),
         Selection::All => format!("run {number} --all"),
         Selection::BuildSet => format!("build {number}"),
         Selection::Named { tasks, .. } => format!("run {number} {}", tasks.join(" ")),
     };
     let (_in_use, hold) = (bundle.repository.enter().await?, bundle.hold(&command).await?);
-    session.recorded(target, &command, run_held(session, target, request, selection, hold)).await
+    // Its state is large, and callers that hold several runs would overflow the stack with it.
+    session.recorded(target, &command, Box::pin(run_held(session, target, request, selection, hold))).await
 }
 
 async fn run_held(
@@ -39,7 +41,7 @@ async fn run_held(
 ) -> Result<Report> {
     let (bundle, started) = (&target.bundle, Instant::now());
     let before = bundle.metadata()?;
-    let inspection = inspect(session, target, request, before.as_ref(), request.ask(before.as_ref()));
+    let inspection = Box::pin(inspect(session, target, request, before.as_ref(), request.ask(before.as_ref())));
     // A fetch over the network leaves time to copy the likeliest warm base. Where that fails, the move copies it.
     let is_far = matches!(bundle.repository.mirror.remote().identity, Identity::Hosted { .. });
     let will_copy = before.is_none() && request.choices.cache.or(target.settings.defaults.cache) != Some(Cache::Fresh);
@@ -52,9 +54,15 @@ async fn run_held(
 
     let inspection = inspection?;
     inspection.require_recipe()?;
+    if request.revision.as_ref().is_some_and(|asked| asked.head != inspection.pull.head) {
+        return Err(Error::busy("another jverify has moved the checkout meanwhile").hint("try again"));
+    }
     let relevance = inspection.recipe.relevance(&inspection.changes);
     let mut plan = inspection.recipe.plan(selection, &relevance, session.terminal.is_some())?;
     plan.steps.retain(|step| !request.serving.contains(&inspection.recipe.tasks[step.task].name));
+    for step in plan.steps.iter_mut().filter(|step| step.chosen && request.fixing) {
+        step.script = inspection.recipe.tasks[step.task].fix.clone().unwrap_or_default();
+    }
     let mut report = Report::new(session, target, &inspection, &plan, relevance);
 
     let gate = session.gate(target).await?;
@@ -72,14 +80,14 @@ async fn run_held(
         return Ok(report);
     }
     let placing = Placing::new(session, target, engine?, inspection).keeping_image(request.keep_image).await?;
-    let workspace = placing.open(&gate, Some(&hold)).await?;
+    let workspace = Box::pin(placing.open(&gate, Some(&hold))).await?;
     drop(gate);
     let ledger = session.beside_github(target, workspace.run_tasks(&plan, &mut report)).await?;
     let (servers, launches) = Server::prepare_all(&workspace, &plan, &ledger, &mut report).await;
     let running = join_all(servers.iter().zip(launches).map(|(server, launch)| server.run(launch)));
     let attend = async {
         let are_ready = Server::await_all(&servers, &mut report).await;
-        workspace.settle(&hold, ledger, &report).await;
+        workspace.settle(&hold, ledger, Some(&report).filter(|_| !request.aside)).await;
         // From here on the servers are only attached, and other commands can have the bundle.
         drop(hold);
         for server in &servers {
@@ -91,6 +99,9 @@ async fn run_held(
     tokio::join!(running, attend);
 
     // Housekeeping must not cost the run its verdict.
+    if request.aside {
+        return Ok(report);
+    }
     report.upkeep = workspace.placed.upkeep(&report).unwrap_or_default();
     if workspace.placed.has_moved || started.elapsed() > MAY_HAVE_GROWN {
         budget::enforce(session, bundle).await;

@@ -1,6 +1,6 @@
 //! One command's link to its front end: events out, input and cancellation in, and the run record.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc, watch};
@@ -56,12 +56,16 @@ pub type Input = mpsc::Receiver<Bytes>;
 #[derive(Clone)]
 struct Outlet {
     listener: Arc<dyn Fn(Event) + Send + Sync>,
+    tap: Arc<OnceLock<Tap>>,
     record: Record,
 }
+
+type Tap = Box<dyn Fn(&Event) + Send + Sync>;
 
 impl Outlet {
     fn emit(&self, event: Event) {
         self.record.note(&event);
+        self.tap.get().inspect(|tap| tap(&event));
         (self.listener)(event);
     }
 }
@@ -84,7 +88,7 @@ impl<'a> Session<'a> {
         input: Input,
         listener: impl Fn(Event) + Send + Sync + 'static,
     ) -> Self {
-        let outlet = Outlet { listener: Arc::new(listener), record: Record::default() };
+        let outlet = Outlet { listener: Arc::new(listener), tap: Arc::default(), record: Record::default() };
         let narrating = outlet.clone();
         Self {
             context,
@@ -97,6 +101,16 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// A session for one further run, with no terminal. It ends with this one, and speaks only to its own record.
+    pub fn aside(&self) -> Self {
+        Self { cancel: self.cancel.clone(), ..Self::new(self.context, None, mpsc::channel(1).1, drop) }
+    }
+
+    /// Shows `tap` each event before the front end gets it. A session has one run, and so one tap.
+    pub fn tap(&self, tap: impl Fn(&Event) + Send + Sync + 'static) {
+        self.outlet.tap.get_or_init(|| Box::new(tap));
+    }
+
     pub fn is_recorded(&self) -> bool {
         self.outlet.record.is_open()
     }
@@ -105,10 +119,8 @@ impl<'a> Session<'a> {
         self.outlet.emit(event);
     }
 
-    /// Keeps all that the settings grant, and that the config copy now holds, out of the record.
     pub(super) fn mask_secrets_of(&self, target: &Target) -> Result<()> {
-        let variables = target.settings.grants.variables().into_iter().map(|(_, value)| value);
-        self.outlet.record.mask(variables.chain(target.bundle.granted_secrets()?));
+        self.outlet.record.mask(target.secrets()?);
         Ok(())
     }
 

@@ -1,9 +1,9 @@
 //! A shell, or one command, in the tasks' own container and environment.
 
 use super::execute::{Command, Ending, Role};
-use super::inspect::inspect;
 use super::placing::Placing;
 use super::revision::Ask;
+use super::sides::inspect;
 use super::{Request, Session, Target, budget, preview};
 use crate::base::{Result, disk};
 use crate::bundle::{Attached, WORKSPACE};

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Context, Header, budget, lookup};
 use crate::base::{Error, Result};
-use crate::bundle::{Attached, Bundle, Details, LastRun, Metadata, Repository, Slot, WarmAbout, WarmBase};
+use crate::bundle::{Attached, Bundle, Details, LastRun, Metadata, Repository, Side, Slot, WarmAbout, WarmBase};
 use crate::git::Listing;
 use crate::settings::{Cache, ConfigProfile, Network};
 
@@ -38,6 +38,8 @@ pub struct RepositoryStatus {
 pub struct BundleStatus {
     pub repository: String,
     pub pr: u64,
+    /// `None` for the head's own bundle.
+    pub at: Option<Side>,
     /// `None` where the bundle has no checkout.
     pub path: Option<PathBuf>,
     pub head: Option<String>,
@@ -77,7 +79,7 @@ pub async fn status(
         let mut bundles = repository.bundles()?;
         bundles.retain(|bundle| bundle.slot != Slot::Warm);
         let bundle_bytes = bundles.par_iter().map(Bundle::size).sum();
-        bundles.retain(|bundle| only.is_none_or(|slot| slot == bundle.slot));
+        bundles.retain(|bundle| only.is_none_or(|slot| slot.number() == bundle.slot.number()));
         let listing = if ask_remote && !bundles.is_empty() { Some(repository.mirror.list().await?) } else { None };
         for number in bundles.iter().filter(|_| ask_remote).filter_map(|bundle| bundle.slot.number()) {
             lookup::details(repository, number).await;
@@ -110,8 +112,10 @@ fn describe(context: &Context, bundle: &Bundle, listing: Option<&Listing>) -> Re
     let remembered = metadata.as_ref().map(|metadata| metadata.remembered.clone()).unwrap_or_default();
     let choices = remembered.over(&context.target_in(repository, bundle.slot).settings.defaults).without_empty();
     let asked = listing.and_then(|listing| listing.pulls.get(&pr)).map(|head| (head.clone(), SystemTime::now()));
-    let (remote_head, checked_at) =
-        asked.or(repository.last_seen(pr)?.map(|seen| (seen.head, seen.checked_at))).unzip();
+    let (remote_head, checked_at) = asked
+        .or(repository.last_seen(pr)?.map(|seen| (seen.head, seen.checked_at)))
+        .filter(|_| bundle.slot.side().is_none())
+        .unzip();
     let header = match &metadata {
         Some(metadata) => Header::new(bundle, &metadata.revision, metadata.is_trusted(), &choices, placement),
         None => Header { title: format!("{} of {}", bundle.slot.title(), repository.name()), facts: Vec::new() },
@@ -119,6 +123,7 @@ fn describe(context: &Context, bundle: &Bundle, listing: Option<&Listing>) -> Re
     Ok(BundleStatus {
         repository: repository.name(),
         pr,
+        at: bundle.slot.side(),
         path: placement.map(|_| bundle.checkout().work_tree),
         head: revision.map(|revision| revision.head.clone()),
         stale: revision.zip(remote_head.as_ref()).is_some_and(|(revision, newest)| revision.head != *newest),

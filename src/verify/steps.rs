@@ -8,7 +8,7 @@ use super::report::seconds;
 use super::workspace::Workspace;
 use super::{Event, Report};
 use crate::base::{Error, Result, digest, disk, text};
-use crate::bundle::{Attached, History, Hold, LastRun, WORKSPACE};
+use crate::bundle::{Attached, History, Hold, LastRun, Side, WORKSPACE};
 use crate::recipe::{Plan, Status, Step, Task, TaskId, TaskResult, Verdict};
 
 /// With less than this left, a task that failed may have failed for that.
@@ -61,16 +61,22 @@ impl Workspace<'_> {
         ))
     }
 
-    /// Stores the run. The verdict stands whatever becomes of this: at worst, the next says `edited` too readily.
-    pub async fn settle(&self, hold: &Hold, mut ledger: Ledger, report: &Report) {
+    /// Stores what the tasks left, and `report` as the last run. The verdict stands whatever becomes of this.
+    pub async fn settle(&self, hold: &Hold, mut ledger: Ledger, report: Option<&Report>) {
         let bundle = &self.placed.target.bundle;
         // While a shell is attached, a new file is as likely to be the operator's.
         if let (Ok(after), false) = (bundle.additions(&self.placed.placement.cache_folders).await, bundle.has_shell()) {
             bundle.excuse(&ledger.edited, &after, &mut ledger.history);
         }
-        let Report { run_id, head, edited, verdict, tasks, .. } = report.clone();
-        ledger.history.last_run = Some(LastRun { run_id, head, edited, verdict, tasks, ended_at: SystemTime::now() });
-        if let Err(error) = bundle.store_history(hold, &ledger.history) {
+        let mut stored = Ok(());
+        if let Some(Report { run_id, head, edited, verdict, tasks, pr, revision, .. }) = report.cloned() {
+            if verdict != Verdict::None && bundle.slot.side() != Some(Side::Base) {
+                stored = bundle.repository.record_verified(pr.unwrap_or_default(), &revision);
+            }
+            ledger.history.last_run =
+                Some(LastRun { run_id, head, edited, verdict, tasks, ended_at: SystemTime::now() });
+        }
+        if let Err(error) = stored.and(bundle.store_history(hold, &ledger.history)) {
             self.placed.session.narrator.warn(format!("the result could not be stored: {}", error.message));
         }
     }

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::inspect::{Inspection, inspect};
+use super::inspect::Inspection;
+use super::sides::inspect;
 use super::{Event, Header, Request, Session, Target};
 use crate::base::{Error, Result, text};
 use crate::bundle::{LastRun, Metadata};
@@ -59,7 +60,7 @@ pub async fn overview(session: &Session<'_>, target: &Target, request: &Request)
     if request.choices.recipe.is_some() {
         inspection.require_recipe()?;
     }
-    if request.choices != Choices::default() || request.trust.is_some() {
+    if target.bundle.slot.side().is_none() && (request.choices != Choices::default() || request.trust.is_some()) {
         remember(session, target, &inspection.metadata).await?;
     }
     let Inspection { recipe, changes, metadata: Metadata { revision, .. }, trusted, .. } = &inspection;
@@ -99,7 +100,7 @@ pub async fn overview(session: &Session<'_>, target: &Target, request: &Request)
 }
 
 /// Stores the settings of `next`, and leaves the checkout where it is.
-async fn remember(session: &Session<'_>, target: &Target, next: &Metadata) -> Result<()> {
+pub(super) async fn remember(session: &Session<'_>, target: &Target, next: &Metadata) -> Result<()> {
     let gate = session.gate(target).await?;
     let stored = target.bundle.metadata()?.filter(|stored| stored.placement.is_some());
     let stored = stored.unwrap_or_else(|| Metadata { placement: None, ..next.clone() });

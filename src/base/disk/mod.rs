@@ -48,6 +48,17 @@ pub fn read_text(path: &Path, limit: u64) -> Option<String> {
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
+/// A plain file under `root` with the time of its last change, reached through no symlink even while a sandbox runs.
+pub fn read_beneath(root: &Path, relative: &Path, limit: u64) -> Option<(Vec<u8>, std::time::SystemTime)> {
+    use rustix::fs::{Mode, OFlags, openat};
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let descend = |folder: std::fs::File, name| openat(folder, name, flags, Mode::empty()).ok().map(Into::into);
+    let file = relative.iter().try_fold(std::fs::File::open(root).ok()?, descend)?;
+    let (metadata, mut bytes) = (file.metadata().ok().filter(|it| it.is_file() && it.len() <= limit)?, Vec::new());
+    file.take(limit).read_to_end(&mut bytes).ok()?;
+    Some((bytes, metadata.modified().ok()?))
+}
+
 /// Makes a folder, and any above it, that only the operator can enter.
 pub fn create_private(path: &Path) -> io::Result<()> {
     let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);

@@ -43,6 +43,11 @@ pub fn encode<T: Stored>(value: &T) -> std::io::Result<Vec<u8>> {
     Ok(serde_json::to_vec_pretty(&Versioned { version: T::VERSION, value })?)
 }
 
+/// With no spaces, for where room is short.
+pub fn compact<T: Stored>(value: &T) -> String {
+    serde_json::json!(Versioned { version: T::VERSION, value }).to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

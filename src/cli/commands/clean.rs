@@ -2,6 +2,7 @@ use clap::Args;
 
 use crate::base::Result;
 use crate::base::text::{self, printable};
+use crate::bundle::Slot;
 use crate::cli::arguments::Global;
 use crate::cli::exit::{self, Exit};
 use crate::cli::front::in_session;
@@ -62,7 +63,9 @@ impl Clean {
 fn print(report: &CleanReport) {
     let (removed, freed) = if report.dry_run { ("would remove", "would free") } else { ("removed", "freed") };
     for item in &report.removed {
-        let what = item.pr.map_or("the caches".into(), |number| format!("PR {number}"));
+        let what = item.pr.map_or("the caches".into(), |number| {
+            item.at.map_or(Slot::Pull(number), |side| Slot::Beside(number, side)).title()
+        });
         exit::print(&format!("{removed} {what} of {} ({})", printable(&item.repository), text::size(item.bytes)));
     }
     match (report.removed.is_empty(), &report.failure) {

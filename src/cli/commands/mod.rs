@@ -2,9 +2,12 @@
 
 pub mod clean;
 pub mod console;
+pub mod diff;
 pub mod logs;
 pub mod path;
+pub mod prove;
 pub mod refresh;
+pub mod review;
 pub mod run;
 pub mod shell;
 pub mod status;

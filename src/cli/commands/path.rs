@@ -1,7 +1,7 @@
 use clap::Args;
 
 use crate::base::Result;
-use crate::cli::arguments::{Global, Pull};
+use crate::cli::arguments::{Checkout, Global};
 use crate::cli::exit::{self, Exit};
 use crate::verify::{self, Context};
 
@@ -9,7 +9,7 @@ use crate::verify::{self, Context};
 #[derive(Args)]
 pub struct Path {
     #[command(flatten)]
-    pull: Pull,
+    pull: Checkout,
 }
 
 impl Path {

@@ -1,7 +1,7 @@
 use clap::Args;
 
 use crate::base::Result;
-use crate::cli::arguments::{BundleSettings, Global, Pull};
+use crate::cli::arguments::{BundleSettings, Checkout, Global};
 use crate::cli::exit::{self, Exit};
 use crate::cli::front::in_session;
 use crate::verify::{self, Context};
@@ -10,7 +10,7 @@ use crate::verify::{self, Context};
 #[derive(Args)]
 pub struct Refresh {
     #[command(flatten)]
-    pull: Pull,
+    pull: Checkout,
     /// End an attached shell
     #[arg(long)]
     force: bool,

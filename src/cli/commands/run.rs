@@ -1,18 +1,19 @@
 use clap::Args;
 
 use crate::base::{Result, text};
-use crate::cli::arguments::{Following, Global, Pull};
+use crate::cli::arguments::{Checkout, Following, Global, ResultFiles};
 use crate::cli::background;
 use crate::cli::exit::{self, Exit};
 use crate::cli::front::in_session;
 use crate::recipe::{Selection, Verdict};
+use crate::review::{self, Evidence};
 use crate::verify::{self, Context, Report};
 
 /// Run tasks on a pull request: the named ones, or else those that its changes concern
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
-    pull: Pull,
+    pull: Checkout,
     /// The tasks to run, after all that they need
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
@@ -23,16 +24,16 @@ pub struct Run {
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<String>,
     #[command(flatten)]
-    following: Following,
+    options: Options,
 }
 
 /// Run the recipe's build set on a pull request
 #[derive(Args)]
 pub struct Build {
     #[command(flatten)]
-    pull: Pull,
+    pull: Checkout,
     #[command(flatten)]
-    following: Following,
+    options: Options,
 }
 
 impl Run {
@@ -42,29 +43,39 @@ impl Run {
             true => Selection::Relevant,
             false => Selection::Named { tasks: self.tasks, arguments: self.arguments },
         };
-        run(context, global, &self.pull, self.following, selection).await
+        run(context, global, &self.pull, self.options, selection).await
     }
 }
 
 impl Build {
     pub async fn execute(self, context: &Context, global: &Global) -> Result<Exit> {
-        run(context, global, &self.pull, self.following, Selection::BuildSet).await
+        run(context, global, &self.pull, self.options, Selection::BuildSet).await
     }
+}
+
+#[derive(Args)]
+struct Options {
+    /// Try each failure again and on the base, and say whether it is new, already failing or flaky
+    #[arg(long)]
+    compare: bool,
+    #[command(flatten)]
+    files: ResultFiles,
+    #[command(flatten)]
+    following: Following,
 }
 
 async fn run(
     context: &Context,
     global: &Global,
-    pull: &Pull,
-    following: Following,
+    pull: &Checkout,
+    options: Options,
     selection: Selection,
 ) -> Result<Exit> {
+    let Options { compare, files, following } = options;
     let (target, request) = (pull.target(context, global).await?, following.request());
-    let finish = |report: Report| {
-        if let Some(note) = report.upkeep.as_ref().and_then(|upkeep| background::start(context, upkeep)) {
-            exit::narrate(&text::printable(&note));
-        }
-        let exit = conclude(&report, global);
+    let finish = |report: &Report, document| {
+        keep_up(context, report);
+        let exit = conclude(report, &document, global);
         if exit == Verdict::None.into() {
             exit::print_hint(match selection {
                 Selection::BuildSet => "the recipe has no build set; mark its tasks with `build = true`",
@@ -73,12 +84,39 @@ async fn run(
         }
         exit
     };
-    in_session(context, global, async |session| verify::run(session, &target, &request, &selection).await, finish).await
+    if !compare && !files.are_wanted() {
+        let conclude = |report| finish(&report, serde_json::json!(report));
+        return in_session(
+            context,
+            global,
+            async |session| verify::run(session, &target, &request, &selection).await,
+            conclude,
+        )
+        .await;
+    }
+    let conclude = |mut evidence: Evidence| {
+        evidence.lines().iter().for_each(|line| exit::narrate(&text::printable(line)));
+        evidence.report.stopped = files.write(&evidence).err().or(evidence.report.stopped.take());
+        finish(&evidence.report, evidence.json())
+    };
+    in_session(
+        context,
+        global,
+        async |session| review::examine(session, &target, &request, &selection, compare).await,
+        conclude,
+    )
+    .await
 }
 
-pub fn conclude(report: &Report, global: &Global) -> Exit {
+pub fn keep_up(context: &Context, report: &Report) {
+    if let Some(note) = report.upkeep.as_ref().and_then(|upkeep| background::start(context, upkeep)) {
+        exit::narrate(&text::printable(&note));
+    }
+}
+
+pub fn conclude(report: &Report, document: &impl serde::Serialize, global: &Global) -> Exit {
     if global.json {
-        exit::print_json(report, report.stopped.as_ref());
+        exit::print_json(document, report.stopped.as_ref());
     }
     match (&report.stopped, report.verdict) {
         (Some(error), _) => exit::print_error(error),

@@ -1,7 +1,7 @@
 use clap::Args;
 
 use crate::base::{Error, Result};
-use crate::cli::arguments::{Following, Global, Pull};
+use crate::cli::arguments::{Checkout, Following, Global};
 use crate::cli::exit::Exit;
 use crate::cli::front::in_session;
 use crate::verify::{self, Context};
@@ -10,7 +10,7 @@ use crate::verify::{self, Context};
 #[derive(Args)]
 pub struct Shell {
     #[command(flatten)]
-    pull: Pull,
+    pull: Checkout,
     /// A command to run in place of the shell
     #[arg(last = true, value_name = "CMD")]
     words: Vec<String>,

@@ -3,7 +3,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 
 use crate::base::Result;
 use crate::base::text::{self, printable};
-use crate::cli::arguments::{Following, Global, Pull};
+use crate::cli::arguments::{Checkout, Following, Global};
 use crate::cli::exit::{self, Exit};
 use crate::cli::front::in_session;
 use crate::verify::{self, Context, TaskList};
@@ -12,7 +12,7 @@ use crate::verify::{self, Context, TaskList};
 #[derive(Args)]
 pub struct Tasks {
     #[command(flatten)]
-    pull: Pull,
+    pull: Checkout,
     #[command(flatten)]
     following: Following,
 }

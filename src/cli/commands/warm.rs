@@ -21,7 +21,7 @@ impl Warm {
         let repository = context.repository(global.repository()).await?;
         let request = WarmRequest { tasks: self.tasks, choices: self.settings.choices() };
         let conclude = |warmed| match warmed {
-            Warmed::Ran(report) => super::run::conclude(&report, global),
+            Warmed::Ran(report) => super::run::conclude(&report, &report, global),
             Warmed::Current(base) => {
                 let (branch, head) = (&base.about.branch, &base.about.commit);
                 exit::narrate(&format!(

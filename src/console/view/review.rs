@@ -24,6 +24,13 @@ pub(super) fn draw(frame: &mut Frame, area: Rect, review: &Review, is_typing: bo
         Layout::vertical([Constraint::Fill(1), Constraint::Length((area.height / 5 * 2 + 1).min(12))]).areas(right);
     tasks(frame, left, review, list);
 
+    against(frame, bottom, review);
+    if review.shows_findings {
+        let mut lines: Vec<Line> = review.findings.iter().map(|line| text(line).into()).collect();
+        lines.extend(lines.is_empty().then(|| "none".dark_gray().into()));
+        let findings = Paragraph::new(lines).wrap(Wrap { trim: false }).scroll((review.findings_scroll, 0));
+        return frame.render_widget(findings.block(block("Findings · f goes back", top)), top);
+    }
     let task = review.task();
     let title =
         task.map_or("Output".into(), |task| format!("{} · {}", task.name, task.run.lines().next().unwrap_or_default()));
@@ -33,7 +40,6 @@ pub(super) fn draw(frame: &mut Frame, area: Rect, review: &Review, is_typing: bo
     let frame_of_output = block(&title, top).title_bottom(Line::from(scrolled).yellow().right_aligned());
     output(frame, frame_of_output.inner(top), review, false);
     frame.render_widget(frame_of_output, top);
-    against(frame, bottom, review);
 }
 
 fn tasks(frame: &mut Frame, area: Rect, review: &Review, state: &mut ListState) {
