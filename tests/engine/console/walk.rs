@@ -175,3 +175,14 @@ fn no_recipe_gives_a_notice_and_still_a_shell_and_a_bad_one_shows_its_line() {
 fn off_a_terminal_it_says_so() {
     World::without_recipe().jverify("console").exits(2).says("needs a terminal");
 }
+
+#[test]
+fn it_lists_findings_compares_and_proves() {
+    let world =
+        world_with("task = [{ name = 'test', run = 'test ! -e broken || ! echo README.md:1:1: error: wrong' }]");
+    world.pull(7).file("broken", "").push();
+    let tmux = reviewing(&world, "test");
+    tmux.press("Enter").until("1 finding; f lists them").keys("f").until("Error in test: README.md:1: wrong");
+    tmux.keys("C").until("test: new (on the base: passed)").until_gone("working");
+    tmux.keys("p").until("not proven: test fails on the PR's head");
+}

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::BuildHasher;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::Command;
@@ -13,6 +13,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 use super::{Outcome, World, write};
+
+mod reviews;
 
 pub const TOKEN: &str = "ghp_test";
 /// Far fewer than were asked for, so that every list has pages.
@@ -33,6 +35,10 @@ pub struct State {
     pub renamed: Option<&'static str>,
     /// Each answer's status and path.
     pub log: Vec<String>,
+    /// As they were sent, with their `user` and `state`.
+    pub reviews: Vec<Value>,
+    /// The status of the next answers to a posted review, and whether the review is made all the same.
+    pub post_failures: VecDeque<(u16, bool)>,
     violations: Vec<String>,
     origin: PathBuf,
     address: String,
@@ -41,6 +47,7 @@ pub struct State {
 struct Request {
     url: url::Url,
     headers: HashMap<String, String>,
+    body: Option<Value>,
 }
 
 impl World {
@@ -99,15 +106,19 @@ fn lay_over(value: &mut Value, changes: Value) {
 }
 
 fn serve(mut connection: &TcpStream, state: &Mutex<State>) {
-    let lines: Vec<_> =
-        BufReader::new(connection).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let mut reader = BufReader::new(connection);
+    let lines: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let Some((method, rest)) = lines.first().and_then(|line| line.split_once(' ')) else { return };
     let headers =
         lines.iter().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.to_lowercase(), value.into()));
+    let headers: HashMap<String, String> = headers.collect();
+    let length = headers.get("content-length").map(|length| length.parse().unwrap());
+    let body = length.map(|length| serde_json::from_reader(reader.take(length)).unwrap());
     let mut state = state.lock().unwrap();
     let request = Request {
         url: format!("{}{}", state.address, rest.split(' ').next().unwrap()).parse().unwrap(),
-        headers: headers.collect(),
+        headers,
+        body,
     };
     state.violations.extend(violation(method, &request).map(|why| format!("{method} {}: {why}", request.url)));
     if state.silent_on.is_some_and(|part| request.url.path().contains(part)) {
@@ -171,6 +182,12 @@ impl State {
             ["pulls", number] => self
                 .pull(number.parse().unwrap())
                 .map_or(refusal(404, String::new()), |pull| (200, String::new(), pull)),
+            [] if request.url.path() == "/user" => (200, String::new(), json!({ "login": reviews::LOGIN })),
+            ["pulls", number, "files"] => paged(self.files(number), |items| items),
+            ["pulls", number, "reviews"] => match &request.body {
+                Some(review) => self.take_review(number, review.clone()),
+                None => paged(self.reviews.clone(), |items| items),
+            },
             ["commits", _, "check-runs"] => paged(self.check_runs.clone(), |items| json!({ "check_runs": items })),
             ["commits", _, "status"] => {
                 let status =
@@ -186,10 +203,12 @@ impl State {
 
     fn pull(&self, number: u32) -> Option<Value> {
         let mut pull = self.pulls.get(&number)?.clone();
-        let mut git = Command::new("git");
-        git.arg("--git-dir").arg(&self.origin).args(["rev-parse", &format!("refs/pull/{number}/head")]);
-        pull["head"]["sha"] = Outcome::of(&mut git).exits(0).stdout.trim().into();
+        pull["head"]["sha"] = self.git(&["rev-parse", &format!("refs/pull/{number}/head")]).trim().into();
         Some(pull)
+    }
+
+    fn git(&self, arguments: &[&str]) -> String {
+        Outcome::of(Command::new("git").arg("--git-dir").arg(&self.origin).args(arguments)).exits(0).stdout
     }
 }
 
@@ -204,9 +223,12 @@ fn violation(method: &str, request: &Request) -> Option<String> {
         required.iter().find(|(name, start)| !request.headers.get(*name).is_some_and(|value| value.starts_with(start)))
     {
         return Some(format!("wrong or no {name}"));
-    } else if method != "GET" {
-        return Some("jverify only reads".into());
+    } else if method != "GET" && !(method == "POST" && request.url.path().ends_with("/reviews")) {
+        return Some("jverify only reads, and posts reviews".into());
+    } else if request.body.as_ref().is_some_and(|body| body["event"] != "COMMENT") {
+        return Some("a review may only comment".into());
     }
+    let method = &method.to_lowercase();
     let description: Value =
         serde_json::from_slice(&std::fs::read(std::env::var_os("GITHUB_OPENAPI")?).unwrap()).unwrap();
     let fits = |template: &str| {
@@ -218,13 +240,17 @@ fn violation(method: &str, request: &Request) -> Option<String> {
         .as_object()
         .unwrap()
         .iter()
-        .find(|(template, calls)| fits(template) && calls["get"].is_object())
+        .find(|(template, calls)| fits(template) && calls[method].is_object())
     else {
         return Some("not in the API's description".into());
     };
     let resolve =
         |item: &Value| item["$ref"].as_str().map_or(item, |name| description.pointer(&name[1..]).unwrap()).clone();
-    let parameters: Vec<_> = calls["get"]["parameters"].as_array().unwrap().iter().map(resolve).collect();
+    let schema = &calls[method]["requestBody"]["content"]["application/json"]["schema"];
+    if let Some(key) = request.body.as_ref().and_then(|body| reviews::undescribed(body, schema)) {
+        return Some(format!("{key} is not in the API's description"));
+    }
+    let parameters: Vec<_> = calls[method]["parameters"].as_array().into_iter().flatten().map(resolve).collect();
     request.url.query_pairs().find_map(|(name, value)| {
         let allows = |parameter: &Value| {
             parameter["schema"]["enum"].as_array().is_none_or(|values| values.contains(&value.as_ref().into()))
