@@ -115,6 +115,15 @@ pub async fn examine(
 }
 
 impl Evidence {
+    /// Tasks that compile the same code all report its faults. The first that refuses one keeps it.
+    pub(super) fn say_each_once(&mut self) {
+        let key = |it: &Finding| (it.place(), it.message.clone(), it.test.clone());
+        let (warnings, refusals): (Vec<_>, Vec<_>) = self.findings.iter().partition(|it| it.kind == Kind::Warning);
+        let owners: HashMap<_, _> =
+            refusals.into_iter().chain(warnings).rev().map(|it| (key(it), it.task.clone())).collect();
+        self.findings.retain(|it| it.path.is_none() || owners[&key(it)] == it.task);
+    }
+
     /// The rest are older than the pull request, or cannot be shown not to be.
     async fn keep_warnings_on_new_lines(&mut self, target: &Target) -> Result<()> {
         let (mirror, mut hunks) = (&target.bundle.repository.mirror, HashMap::new());

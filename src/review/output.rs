@@ -299,7 +299,14 @@ fn diagnostic(place: &Captures, head: &Captures, lint: &str) -> Finding {
         _ => Kind::Error,
     };
     let rule = ["rule", "code", "lint"].into_iter().find_map(|name| head.name(name)).map(|rule| rule.as_str().into());
-    Finding { kind, rule, message: head["message"].into(), ..placed(place) }
+    // gcc and clang end the message with the flag that asked for it.
+    let (message, rule) = match head["message"].strip_suffix(']').and_then(|rest| rest.rsplit_once(" [-W")) {
+        Some((message, flag)) => {
+            (message, Some(format!("-W{}", flag.trim_start_matches("error=").trim_start_matches("error,-W"))))
+        }
+        None => (&head["message"], rule),
+    };
+    Finding { kind, rule, message: message.into(), ..placed(place) }
 }
 
 #[cfg(test)]

@@ -148,13 +148,7 @@ pub async fn review(
     let mut evidence = examine(session, target, request, selection, true).await?;
     evidence.report.stopped.take().map_or(Ok(()), Err)?;
     evidence.add_suggestions(session, target).await?;
-    // Several tasks that compile the same code all report its errors.
-    let mut first_task = HashMap::new();
-    evidence.findings.retain(|it| {
-        it.path.is_none()
-            || *first_task.entry((it.place(), it.message.clone(), it.test.clone())).or_insert(it.task.clone())
-                == it.task
-    });
+    evidence.say_each_once();
 
     let (_in_use, last) = (repository.enter().await?, repository.dir().join(format!("pulls/{number}.review.json")));
     let posted_before = match &client {

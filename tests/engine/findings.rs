@@ -56,6 +56,16 @@ fn gcc_from_a_subfolder_blames_only_warnings_on_new_lines() {
 }
 
 #[test]
+fn a_fault_that_one_task_warns_of_and_another_refuses_is_said_once_as_refused() {
+    let tasks =
+        "task = [{ name = 'build', run = 'gcc -Wall -c a.c' }, { name = 'lint', run = 'gcc -Wall -Werror -c a.c' }]";
+    let world = World::new(&recipe(DEBIAN, tasks));
+    world.main().file("a.c", "").push();
+    world.pull(7).file("a.c", "void f(void) { int new; }\n").push();
+    assert_eq!(places(&world.jverify("review 7 --json").exits(1).json()), ["error a.c:1"]);
+}
+
+#[test]
 fn a_report_counts_only_when_this_run_wrote_it_inside_the_checkout() {
     let world = world_with("task = [{ name = 'test', run = 'sh write; false', report = 'out' }]");
     let junit =
