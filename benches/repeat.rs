@@ -2,8 +2,7 @@
 
 mod support;
 
-use std::process::{Command, ExitCode, Stdio};
-use std::time::Duration;
+use std::process::{Command, ExitCode};
 
 use support::figures::{Samples, milliseconds, print_table, ratio};
 use support::generated::Generated;
@@ -66,8 +65,7 @@ fn benchmark(Options { samples, image }: Options) -> Result<()> {
     print_table(&["Command", "Median", "Worst", "Median over `docker exec`"], &rows);
     missing.iter().for_each(|peer| println!("{peer} was not measured: it is not on PATH."));
 
-    let peak = peak_memory(home.command(&["run", "1", "flood"]))?;
-    let peak = peak.map_or("not measured, for want of `/proc`".into(), |bytes| format!("{:.1} MB", bytes as f64 / 1e6));
+    let peak = machine::megabytes(home.flood(&["run", "1", "flood"], FLOOD_BYTES)?.peak_bytes);
     println!("jverify's peak resident memory while a task prints 1 GB: {peak}.\n");
     println!("{}", machine::describe(scratch.root()));
     Ok(())
@@ -99,22 +97,4 @@ fn interleave(commands: &mut [(String, Command)], rounds: usize) -> Result<Vec<S
         }
     }
     Ok(times)
-}
-
-/// The kernel's high-water mark for the process alone, as last read before it ended.
-fn peak_memory(mut command: Command) -> Result<Option<u64>> {
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let mut stdout = child.stdout.take().ok_or("no pipe from jverify")?;
-    let reader = std::thread::spawn(move || std::io::copy(&mut stdout, &mut std::io::sink()));
-    let status_file = format!("/proc/{}/status", child.id());
-    let mut peak = None;
-    while child.try_wait()?.is_none() {
-        peak = peak.max(machine::kibibytes(&status_file, "VmHWM"));
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    let (status, received) = (child.wait()?, reader.join().map_err(|_| "the reader panicked")??);
-    if !status.success() || received != FLOOD_BYTES {
-        return Err(format!("jverify passed on {received} of {FLOOD_BYTES} bytes ({status})").into());
-    }
-    Ok(peak.map(|size| size * 1024))
 }

@@ -1,8 +1,8 @@
 //! jverify, with a home, settings and a jackin config of its own.
 
 use std::path::PathBuf;
-use std::process::Command;
-use std::time::Duration;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -30,6 +30,12 @@ pub struct Run {
     /// The wall time less that of the tasks.
     pub own_share: f64,
     pub output: String,
+}
+
+pub struct Flood {
+    pub seconds: f64,
+    /// The kernel's high-water mark for the process alone, as last read before it ended.
+    pub peak_bytes: Option<u64>,
 }
 
 impl<'a> Home<'a> {
@@ -72,6 +78,26 @@ impl<'a> Home<'a> {
         let in_tasks: f64 = tasks.iter().filter_map(|task| task["seconds"].as_f64()).sum();
         let seconds = finished.seconds;
         Ok(Run { passed: verdict == "passed", seconds, own_share: seconds - in_tasks, output: finished.text() })
+    }
+
+    /// A command that must succeed and print exactly `bytes`, which are thrown away.
+    pub fn flood(&self, arguments: &[&str], bytes: u64) -> Result<Flood> {
+        let started = Instant::now();
+        let mut child =
+            self.command(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut stdout = child.stdout.take().ok_or("no pipe from jverify")?;
+        let reader = std::thread::spawn(move || std::io::copy(&mut stdout, &mut std::io::sink()));
+        let status_file = format!("/proc/{}/status", child.id());
+        let mut peak = None;
+        while child.try_wait()?.is_none() {
+            peak = peak.max(super::machine::kibibytes(&status_file, "VmHWM"));
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let (status, received) = (child.wait()?, reader.join().map_err(|_| "the reader panicked")??);
+        if !status.success() || received != bytes {
+            return Err(format!("jverify passed on {received} of {bytes} bytes ({status})").into());
+        }
+        Ok(Flood { seconds: started.elapsed().as_secs_f64(), peak_bytes: peak.map(|size| size * 1024) })
     }
 
     /// Waits for background work and for the disk, so that no sample pays for the one before it.

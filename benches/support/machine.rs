@@ -32,3 +32,7 @@ fn field(file: &str, name: &str) -> Option<String> {
     let (_, value) = text.lines().filter_map(|line| line.split_once(':')).find(|(key, _)| key.trim() == name)?;
     Some(value.trim().to_owned())
 }
+
+pub fn megabytes(bytes: Option<u64>) -> String {
+    bytes.map_or("not measured, for want of `/proc`".into(), |bytes| format!("{:.1} MB", bytes as f64 / 1e6))
+}
