@@ -16,7 +16,7 @@ use crate::base::{Result, text};
 use crate::recipe::Selection;
 use crate::review::{self, Evidence, Proof};
 use crate::sandbox::TerminalSize;
-use crate::verify::{self, Event, Output, Request, Session, Target, Terminal};
+use crate::verify::{self, Event, Output, Report, Request, Session, Target, Terminal};
 
 /// Output is drawn at most this often, which leaves the processor to keys and to the task.
 const FRAME: Duration = Duration::from_millis(16);
@@ -56,7 +56,7 @@ pub(super) struct Ended {
 }
 
 pub(super) enum Outcome {
-    Ran(Box<Evidence>),
+    Ran(Box<Report>),
     Proved(Box<Proof>),
     Refreshed,
 }
@@ -87,13 +87,15 @@ impl Job {
             session.cancel = worker.cancel.clone();
             // The console moves a checkout only when asked to.
             let request = Request { no_refresh: true, keep_image: true, serving, ..Request::default() };
-            let examine =
-                async |selection, compare| review::examine(&session, &target, &request, &selection, compare).await;
+            let examine = async |selection, compare| {
+                let show = |evidence: &Evidence| tell(Update::Evidence(evidence.clone().into()));
+                Ok(Outcome::Ran(
+                    review::examine(&session, &target, &request, &selection, compare, show).await?.report.into(),
+                ))
+            };
             let outcome = match order {
-                Order::Run(selection) => examine(selection, false).await.map(|evidence| Outcome::Ran(evidence.into())),
-                Order::Compare(selection) => {
-                    examine(selection, true).await.map(|evidence| Outcome::Ran(evidence.into()))
-                }
+                Order::Run(selection) => examine(selection, false).await,
+                Order::Compare(selection) => examine(selection, true).await,
                 Order::Prove(task) => {
                     review::prove(&session, &target, &request, &task, &[]).await.map(|it| Outcome::Proved(it.into()))
                 }

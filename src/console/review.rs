@@ -12,6 +12,7 @@ use crate::base::{Error, ErrorKind, Narration, Result, text};
 use crate::bundle::Details;
 use crate::git::Identity;
 use crate::recipe::{Status, TaskResult, Verdict};
+use crate::review::Evidence;
 use crate::sandbox::TerminalSize;
 use crate::settings::Choices;
 use crate::verify::{self, Event, ListedTask, Overview, Report, Request, Session, Target, Upkeep, lookup};
@@ -21,6 +22,7 @@ const TICK: Duration = Duration::from_secs(5);
 const TICKS_BETWEEN_FETCHES: u32 = 12;
 
 pub(super) enum Update {
+    Evidence(Box<Evidence>),
     Loaded(Result<Box<Overview>>),
     Details(Result<Box<Details>, String>),
     RemoteHead(String),
@@ -247,6 +249,14 @@ impl Review {
             Update::RemoteHead(head) => self.remote_head = Some(head),
             Update::Said(said) => self.hear(said),
             Update::Event(job, event) => effect = self.observe(job, event),
+            Update::Evidence(evidence) => {
+                (self.findings, self.shows_findings) = (evidence.lines(), !evidence.compared.is_empty());
+                self.notes.extend(match (&evidence.report.stopped, evidence.findings.len()) {
+                    (Some(error), _) if evidence.report.verdict != Verdict::None => Some(error.message.clone()),
+                    (_, 0) => None,
+                    (_, count) => Some(format!("{}; f lists them", text::count(count, "finding"))),
+                })
+            }
             Update::Output => {}
             Update::Ended(job, ended) => effect = self.ended(workers, job, ended),
         }
@@ -324,17 +334,7 @@ impl Review {
         self.ask_for_head(workers);
         match outcome {
             Ok(Outcome::Proved(proof)) => (self.findings, self.shows_findings) = (proof.lines(), true),
-            Ok(Outcome::Ran(evidence)) => {
-                (self.findings, self.shows_findings) = (evidence.lines(), !evidence.compared.is_empty());
-                let report = evidence.report;
-                self.notes.extend(
-                    Some(evidence.findings.len())
-                        .filter(|count| *count > 0)
-                        .map(|count| format!("{}; f lists them", text::count(count, "finding"))),
-                );
-                if let Some(error) = report.stopped.as_ref().filter(|_| report.verdict != Verdict::None) {
-                    self.notes.push(error.message.clone());
-                }
+            Ok(Outcome::Ran(report)) => {
                 self.pages
                     .retain(|url| report.servers.iter().flat_map(|server| &server.pages).all(|page| page.url != *url));
                 return report.upkeep.map(|upkeep| Effect::KeepUp(upkeep.into()));

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
+use tokio::sync::watch;
+
 use super::finding::{Finding, Kind};
 use super::output::Reader;
 use super::reports;
@@ -23,6 +25,12 @@ pub(super) struct Collected {
 struct Heard {
     tasks: HashMap<String, Listening>,
     mask: Mask,
+}
+
+/// Reads the output of a session's one run as it comes.
+pub(super) struct Listener {
+    heard: Arc<Mutex<Heard>>,
+    summary: watch::Receiver<Option<Report>>,
 }
 
 struct Listening {
@@ -62,36 +70,59 @@ pub(super) async fn run(
     request: &Request,
     selection: &Selection,
 ) -> Result<Collected> {
-    let heard = Arc::new(Mutex::new(Heard::default()));
-    let (hearing, own) = (heard.clone(), target.clone());
-    session.tap(move |event| hearing.lock().unwrap_or_else(PoisonError::into_inner).hear(&own, event));
-    let report = verify::run(session, target, request, selection).await?;
-    let Heard { mut tasks, mask } = std::mem::take(&mut *heard.lock().unwrap_or_else(PoisonError::into_inner));
+    let listener = Listener::of(session, target);
+    listener.collect(session, target, verify::run(session, target, request, selection).await?).await
+}
 
-    let (mut findings, mut tree) = (Vec::new(), None);
-    for (result, task) in report.tasks.iter().filter_map(|result| Some((result, report.recipe.task(&result.name)?))) {
-        let Some(listening) =
-            tasks.remove(&task.name).filter(|_| task.serve.is_none() && result.status != Status::Skipped)
-        else {
-            continue;
-        };
-        let (mut own, last_lines) = listening.reader.finish();
-        if let Some(reported) =
-            reported(target, task, listening.started, &mask, &session.narrator).filter(|it| !it.is_empty())
-        {
-            // A report says the same as the output, and says it better.
-            own.retain(|finding| {
-                reported.iter().all(|other| (other.kind == Kind::Test) != (finding.kind == Kind::Test))
-            });
-            own.extend(reported);
-        }
-        if !own.is_empty() && tree.is_none() {
-            tree = Some(target.bundle.repository.mirror.tree(&report.commit).await?);
-        }
-        findings.extend(settle(own, last_lines, task, result, tree.as_ref().unwrap_or(&Tree::default())));
+impl Listener {
+    pub fn of(session: &Session<'_>, target: &Target) -> Self {
+        let (heard, (summed_up, summary)) = (Arc::new(Mutex::new(Heard::default())), watch::channel(None));
+        let (hearing, own) = (heard.clone(), target.clone());
+        session.tap(move |event| match event {
+            Event::Summary(report) => drop(summed_up.send(Some(Report::clone(report)))),
+            _ => hearing.lock().unwrap_or_else(PoisonError::into_inner).hear(&own, event),
+        });
+        Self { heard, summary }
     }
-    findings.iter_mut().for_each(|finding| finding.command = command(&report, &finding.task));
-    Ok(Collected { report, findings })
+
+    /// Waits until the tasks are done and the run only keeps servers up, which most runs never do.
+    pub async fn serving(&self) -> Option<Report> {
+        self.summary
+            .clone()
+            .wait_for(|report| report.as_ref().is_some_and(|it| !it.servers.is_empty()))
+            .await
+            .ok()?
+            .clone()
+    }
+
+    pub async fn collect(&self, session: &Session<'_>, target: &Target, report: Report) -> Result<Collected> {
+        let Heard { mut tasks, mask } = std::mem::take(&mut *self.heard.lock().unwrap_or_else(PoisonError::into_inner));
+        let (mut findings, mut tree) = (Vec::new(), None);
+        for (result, task) in report.tasks.iter().filter_map(|result| Some((result, report.recipe.task(&result.name)?)))
+        {
+            let Some(listening) =
+                tasks.remove(&task.name).filter(|_| task.serve.is_none() && result.status != Status::Skipped)
+            else {
+                continue;
+            };
+            let (mut own, last_lines) = listening.reader.finish();
+            if let Some(reported) =
+                reported(target, task, listening.started, &mask, &session.narrator).filter(|it| !it.is_empty())
+            {
+                // A report says the same as the output, and says it better.
+                own.retain(|finding| {
+                    reported.iter().all(|other| (other.kind == Kind::Test) != (finding.kind == Kind::Test))
+                });
+                own.extend(reported);
+            }
+            if !own.is_empty() && tree.is_none() {
+                tree = Some(target.bundle.repository.mirror.tree(&report.commit).await?);
+            }
+            findings.extend(settle(own, last_lines, task, result, tree.as_ref().unwrap_or(&Tree::default())));
+        }
+        findings.iter_mut().for_each(|finding| finding.command = command(&report, &finding.task));
+        Ok(Collected { report, findings })
+    }
 }
 
 /// What to type, in a clone, to run `task` as `report` did.

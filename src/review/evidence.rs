@@ -6,13 +6,13 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::collect::{self, Collected};
+use super::collect::{self, Collected, Listener};
 use super::finding::{Finding, Kind};
 use crate::base::Result;
 use crate::bundle::Side;
 use crate::github::patch;
 use crate::recipe::{FILE_NAME, Recipe, Selection, Status};
-use crate::verify::{Report, Request, Session, Target};
+use crate::verify::{self, Report, Request, Session, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -85,14 +85,40 @@ impl Evidence {
 }
 
 /// Runs `selection`, and reads the findings. With `compare`, failures are also tried again and on the base.
+/// `show` gets the evidence as soon as there is any, since a run that serves goes on until it is stopped.
 pub async fn examine(
     session: &Session<'_>,
     target: &Target,
     request: &Request,
     selection: &Selection,
     compare: bool,
+    show: impl FnOnce(&Evidence),
 ) -> Result<Evidence> {
-    let Collected { report, findings } = collect::run(session, target, request, selection).await?;
+    let listener = Listener::of(session, target);
+    let weighed = async |report| {
+        let collected = listener.collect(session, target, report).await?;
+        Box::pin(weigh(session, target, selection, collected, compare)).await.inspect(show)
+    };
+    let mut run = Box::pin(verify::run(session, target, request, selection));
+    tokio::select! {
+        biased;
+        report = &mut run => weighed(report?).await,
+        Some(report) = listener.serving() => {
+            let (last, evidence) = tokio::join!(run, weighed(report));
+            let (mut report, evidence) = (last?, evidence?);
+            report.stopped = evidence.report.stopped.or(report.stopped.take());
+            Ok(Evidence { report, ..evidence })
+        }
+    }
+}
+
+async fn weigh(
+    session: &Session<'_>,
+    target: &Target,
+    selection: &Selection,
+    Collected { report, findings }: Collected,
+    compare: bool,
+) -> Result<Evidence> {
     let mut evidence = Evidence { report, compared: HashMap::new(), findings };
     evidence.keep_warnings_on_new_lines(target).await?;
     let Evidence { report, .. } = &evidence;

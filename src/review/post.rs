@@ -145,7 +145,7 @@ pub async fn review(
         return Err(Error::usage(format!("nothing was posted: {} is not on GitHub", repository.name()))
             .hint("leave out --post"));
     }
-    let mut evidence = examine(session, target, request, selection, true).await?;
+    let mut evidence = examine(session, target, request, selection, true, |_| {}).await?;
     evidence.report.stopped.take().map_or(Ok(()), Err)?;
     evidence.add_suggestions(session, target).await?;
     evidence.say_each_once();

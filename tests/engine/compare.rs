@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{BUSYBOX, DEBIAN, World, recipe};
+use crate::support::{BUSYBOX, DEBIAN, World, eventually, free_port, get, recipe};
 
 fn labels(report: &Value) -> Value {
     let label = |task: &Value| json!([task["name"], task["status"], task["base_status"], task["comparison"]]);
@@ -75,4 +75,17 @@ fn junit_and_markdown_have_the_same_results() {
         assert!(page.contains(words), "{page}");
     }
     world.jverify("run 7 good --junit nowhere/out.xml").exits(3).says("nowhere/out.xml");
+}
+
+#[test]
+fn failures_are_compared_while_a_server_stays_up() {
+    let port = free_port();
+    let server =
+        format!("{{ name = 'docs', run = 'httpd -f -p {port}', serve.ready = 'http://localhost:{port}/README.md' }}");
+    let world = crate::running::world_with(&format!("task = [{{ name = 'test', run = 'test ! -e src' }}, {server}]"));
+    let mut running = world.start("run 7 test docs --compare --no-open --json");
+    eventually("it has compared", || running.so_far().stderr.contains("test: new (on the base: passed)"));
+    assert_eq!(get(port, "/README.md"), b"hello\n");
+    let report = running.signal(rustix::process::Signal::INT).finish().exits(1).json();
+    assert_eq!(report["tasks"][0]["comparison"], "new");
 }

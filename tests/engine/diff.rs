@@ -31,6 +31,8 @@ fn the_operators_edits_apply_to_the_head() {
     world.jverify("run 7").exits(0);
     world.inside(7, "echo mine >>README.md; echo fresh >'new file'; rm src/new.c").exits(0);
     write(&world.path("edits.patch"), &world.jverify("diff 7 --edits").exits(0).stdout);
+    world.jverify("shell 7 --merge -- true").exits(0);
+    world.jverify("diff 7 --edits --merge").exits(0).prints("");
     world.git(&["apply", "../edits.patch"]);
     assert_eq!(world.git(&["status", "--short"]), "M README.md\n D src/new.c\n?? \"new file\"");
 }

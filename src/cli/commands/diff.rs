@@ -4,7 +4,7 @@ use clap::Args;
 use console::Style;
 
 use crate::base::{Error, Result, text};
-use crate::cli::arguments::{Following, Global, Pull};
+use crate::cli::arguments::{Checkout, Following, Global};
 use crate::cli::exit::{self, Exit};
 use crate::cli::front::in_session;
 use crate::verify::{self, Context, Difference};
@@ -13,7 +13,7 @@ use crate::verify::{self, Context, Difference};
 #[derive(Args)]
 pub struct Diff {
     #[command(flatten)]
-    pull: Pull,
+    pull: Checkout,
     /// Only what has changed since the last verdict, leaving out what a rebase brought
     #[arg(long)]
     since_last: bool,
@@ -37,6 +37,8 @@ impl Diff {
             _ => Difference::Whole,
         };
         let (target, request) = (self.pull.target(context, global).await?, self.following.request());
+        // Each side has edits of its own, but the change is the pull request's.
+        let target = if self.edits { target } else { target.at(None) };
         let conclude = |patch: tempfile::NamedTempFile| match patch.reopen().and_then(print) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => exit::print_error(&error.into()),
             _ => Exit::SUCCESS,

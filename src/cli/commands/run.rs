@@ -7,7 +7,7 @@ use crate::cli::exit::{self, Exit};
 use crate::cli::front::in_session;
 use crate::recipe::{Selection, Verdict};
 use crate::review::{self, Evidence};
-use crate::verify::{self, Context, Report};
+use crate::verify::{self, Context, Report, Session};
 
 /// Run tasks on a pull request: the named ones, or else those that its changes concern
 #[derive(Args)]
@@ -95,17 +95,15 @@ async fn run(
         .await;
     }
     let conclude = |mut evidence: Evidence| {
-        evidence.lines().iter().for_each(|line| exit::narrate(&text::printable(line)));
         evidence.report.stopped = files.write(&evidence).err().or(evidence.report.stopped.take());
         finish(&evidence.report, evidence.json())
     };
-    in_session(
-        context,
-        global,
-        async |session| review::examine(session, &target, &request, &selection, compare).await,
-        conclude,
-    )
-    .await
+    let examine = async |session: &Session<'_>| {
+        let show =
+            |evidence: &Evidence| evidence.lines().iter().for_each(|line| session.narrator.note(text::printable(line)));
+        review::examine(session, &target, &request, &selection, compare, show).await
+    };
+    in_session(context, global, examine, conclude).await
 }
 
 pub fn keep_up(context: &Context, report: &Report) {
