@@ -19,16 +19,16 @@ macro_rules! patterns {
 patterns! {
     // rustc, clippy and ruff put the message on one line, and the place on the next.
     ARROW = r"^ *--> (?<path>.+?):(?<line>\d+):\d+$";
-    HEADLINE = r"^(?:(?<level>error|warning)(?:\[(?<rule>[^\]]+)\])?: |(?<code>[A-Z]+\d+) (?:\[\*\] )?)?(?<message>.+)$";
+    HEADLINE = r"^(?:(?<level>error|warning)(?:\[(?<rule>[^\]]+)\])?: |(?<code>[A-Z]+\d+|unformatted|[a-z]+(?:-[a-z]+)+):? (?:\[\*\] )?)?(?<message>.+)$";
     LINT_NAME = r"`(?:#\[\w+\(|-[DW] )(?<rule>[\w:-]+)|rust-clippy/.*#(?<clippy>\w+)";
     // gcc, go, ruff, mypy and tsc put both on one.
     ONE_LINE = r"^ *(?<path>[^\s:()][^:()]*\.\w+)(?::(?<line>\d+)(?::\d+)?(?::| -)|\((?<line2>\d+),\d+\):) (?<rest>.+)$";
     LEVEL = r"^(?:(?:fatal )?(?<level>error|warning|note)(?:\[(?<rule>[^\]]+)\]| (?<code>TS\d+))?: |(?<lint>[A-Z]+\d+) (?:\[\*\] )?)?(?<message>.+)$";
     RUSTFMT = r"^Diff in (?<path>.+?)(?::| at line )(?<line>\d+):$";
     PANIC = r"^thread '(?<test>.+?)'(?: \(\d+\))? panicked at (?<path>.+?):(?<line>\d+):\d+:$";
-    FAILED_TEST = r"^(?:test (?<rust>.+?)(?: - should panic)? \.\.\. FAILED$| *--- FAIL: (?<go>\S+)|(?:FAIL|ERROR): (?<unittest>\w+) \(|_{2,} (?<pytest>.+?) _{2,}$)";
+    FAILED_TEST = r"^(?:test (?<rust>.+?)(?: - should panic)? \.\.\. FAILED$| *--- FAIL: (?<go>\S+)|(?:FAIL|ERROR): (?<unittest>\w+) \(|_+ (?<pytest>[^_ ].*?) _+$)";
     FRAME = r#"^  File "(?<path>[^"]+)", line (?<line>\d+)"#;
-    EXCEPTION = r"^[\w.]*(?:Error|Exception|Failed|Exit)\b";
+    EXCEPTION = r"^[\w.]*(?:Error|Exception|Failed|Exit)(?::|$)";
 }
 
 /// What the lines to come belong to.
@@ -45,6 +45,8 @@ enum Within {
     GoTest,
     /// One test's part of pytest's or unittest's report, or a bare traceback.
     Python,
+    /// What a failed test printed, which says nothing of the code.
+    Captured,
 }
 
 #[derive(Default)]
@@ -151,7 +153,7 @@ impl Reader {
             (finding.path, finding.line, finding.excerpt, finding.message) =
                 (place.path, place.line, line.into(), String::new());
         } else if let Some(failed) = (line.ends_with("FAILED") || !start.starts_with("test "))
-            .then(|| has(&["test ", "--- FAIL", "FAIL: ", "ERROR: ", "__"], &FAILED_TEST))
+            .then(|| has(&["test ", "--- FAIL", "FAIL: ", "ERROR: ", "_"], &FAILED_TEST))
             .flatten()
         {
             let kinds = [
@@ -227,10 +229,13 @@ impl Reader {
                     (finding.path, finding.line, finding.message) = (path, line, place["rest"].into());
                 }
             }
-            Within::Python if !line.starts_with("====") => {
+            Within::Python if !line.starts_with("====") && !line.contains("-- Captured ") => {
                 let ends;
                 (keeps, ends) = python(finding, line);
                 self.within = if ends { Within::Nothing } else { Within::Python };
+            }
+            Within::Python | Within::Captured if !line.starts_with("====") => {
+                (self.within, keeps) = (Within::Captured, false)
             }
             _ => (self.within, keeps) = (Within::Nothing, false),
         }
@@ -295,6 +300,7 @@ fn placed(place: &Captures) -> Finding {
 fn diagnostic(place: &Captures, head: &Captures, lint: &str) -> Finding {
     let kind = match head.name("level").map(|level| level.as_str()) {
         Some("warning") => Kind::Warning,
+        None if head.name(lint).is_some_and(|code| code.as_str() == "unformatted") => Kind::Format,
         None if head.name(lint).is_some() => Kind::Lint,
         _ => Kind::Error,
     };
@@ -322,7 +328,19 @@ mod tests {
     }
 
     /// Tools that the engine's tests have no copy of, and forms that they don't provoke.
-    const SAMPLES: [(&str, &[&str]); 9] = [
+    const SAMPLES: [(&str, &[&str]); 12] = [
+        (
+            "_ T.test_b[0] _\nt.py:9: \n_ _ _ _\nE   KeyError: 1\n\nshop.py:4: KeyError\n--- Captured stdout call ---\nx.py:1: noise\n",
+            &["Test shop.py:4 T.test_b[0] KeyError: 1"],
+        ),
+        (
+            "__ ERROR collecting t.py __\nImportError while importing test module 't.py'.\nt.py:1: in <module>\nE   ImportError: no\n",
+            &["Error t.py:1 ERROR collecting t.py ImportError: no"],
+        ),
+        (
+            "unformatted: File would be reformatted\n --> a.py:3:1\n",
+            &["Format a.py:3 unformatted File would be reformatted"],
+        ),
         ("src/a.ts(3,7): error TS2322: Type 'a' is wrong.", &["Error src/a.ts:3 TS2322 Type 'a' is wrong."]),
         (
             "\x1b[96msrc/a.ts\x1b[0m:3:7 - \x1b[91merror\x1b[0m TS1005: ';' expected.\r",
