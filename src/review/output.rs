@@ -25,8 +25,10 @@ patterns! {
     ONE_LINE = r"^ *(?<path>[^\s:()][^:()]*\.\w+)(?::(?<line>\d+)(?::\d+)?(?::| -)|\((?<line2>\d+),\d+\):) (?<rest>.+)$";
     LEVEL = r"^(?:(?:fatal )?(?<level>error|warning|note)(?:\[(?<rule>[^\]]+)\]| (?<code>TS\d+))?: |(?<lint>[A-Z]+\d+) (?:\[\*\] )?)?(?<message>.+)$";
     RUSTFMT = r"^Diff in (?<path>.+?)(?::| at line )(?<line>\d+):$";
-    PANIC = r"^thread '(?<test>.+?)'(?: \(\d+\))? panicked at (?<path>.+?):(?<line>\d+):\d+:$";
-    FAILED_TEST = r"^(?:test (?<rust>.+?)(?: - should panic)? \.\.\. FAILED$| *--- FAIL: (?<go>\S+)|(?:FAIL|ERROR): (?<unittest>\w+) \(|_+ (?<pytest>[^_ ].*?) _+$)";
+    // nextest indents what a test printed.
+    PANIC = r"^ *thread '(?<test>.+?)'(?: \(\d+\))? panicked at (?<path>.+?):(?<line>\d+):\d+:$";
+    FAILED_TEST = r"^(?: *test (?<rust>.+?)(?: - should panic)? \.\.\. FAILED$| *--- FAIL: (?<go>\S+)|(?:FAIL|ERROR): (?<unittest>\w+) \(|_+ (?<pytest>[^_ ].*?) _+$)";
+    DOCTEST = r"^(?<name>(?<path>.+?) - .*)\(line (?<line>\d+)\)";
     FRAME = r#"^  File "(?<path>[^"]+)", line (?<line>\d+)"#;
     EXCEPTION = r"^[\w.]*(?:Error|Exception|Failed|Exit)(?::|$)";
 }
@@ -80,6 +82,10 @@ impl Reader {
         // A test that expects a panic, or catches one, prints it too.
         let has_failed_test = self.findings.iter().any(|it| it.kind == Kind::Test);
         self.findings.retain(|it| it.kind != Kind::Task || !has_failed_test && it.path.is_some());
+        // go also fails the test that a failed subtest is part of.
+        let parents: Vec<_> =
+            self.findings.iter().filter_map(|it| Some(it.test.as_ref()?.rsplit_once('/')?.0.to_owned())).collect();
+        self.findings.retain(|it| it.path.is_some() || it.test.as_ref().is_none_or(|test| !parents.contains(test)));
         for finding in &mut self.findings {
             if finding.message.is_empty() {
                 finding.message = "it failed".into();
@@ -167,13 +173,22 @@ impl Reader {
             else {
                 return false;
             };
-            self.open_test(within, test, Kind::Test);
+            match DOCTEST.captures(test) {
+                Some(it) => {
+                    self.open(within, Finding { kind: Kind::Test, test: Some(it["name"].trim().into()), ..placed(&it) })
+                }
+                None => _ = self.open_test(within, test, Kind::Test),
+            }
         } else if line == "Traceback (most recent call last):" && self.within != Within::Python {
             self.open(Within::Python, Finding::default());
         } else if let Some(place) = (matches!(self.within, Within::Nothing | Within::Diagnostic) && has_a_place(line))
             .then(|| ONE_LINE.captures(line))
             .flatten()
         {
+            // `go test -v` prints the log of passing tests in this form too.
+            if line.starts_with(' ') && place["path"].ends_with(".go") {
+                return false;
+            }
             let Some(head) = LEVEL
                 .captures(&place["rest"])
                 .filter(|head| head.name("level").is_none_or(|level| level.as_str() != "note"))
@@ -218,9 +233,9 @@ impl Reader {
             Within::FormatContext if line.is_empty() || line.starts_with(' ') => {
                 (finding.line, keeps) = (finding.line.map(|line| line.saturating_add(1)), false)
             }
-            Within::PanicMessage if !line.is_empty() && !line.starts_with("note: ") && line != "stack backtrace:" => {
+            Within::PanicMessage if !line.is_empty() && !start.starts_with("note: ") && start != "stack backtrace:" => {
                 if finding.message.is_empty() {
-                    finding.message = line.into();
+                    finding.message = start.into();
                 }
             }
             Within::GoTest if line.starts_with(' ') => {
@@ -328,7 +343,16 @@ mod tests {
     }
 
     /// Tools that the engine's tests have no copy of, and forms that they don't provoke.
-    const SAMPLES: [(&str, &[&str]); 12] = [
+    const SAMPLES: [(&str, &[&str]); 15] = [
+        (
+            "    test a ... FAILED\n\n    thread 'a' (1) panicked at src/a.rs:7:5:\n    boom\n",
+            &["Test src/a.rs:7 a boom"],
+        ),
+        ("test src/a.rs - one (line 9) ... FAILED\n", &["Test src/a.rs:9 src/a.rs - one it failed"]),
+        (
+            "    ok_test.go:1: a log\n--- FAIL: TestA (0s)\n    --- FAIL: TestA/x (0s)\n        a_test.go:5: got 3\n",
+            &["Test a_test.go:5 TestA/x got 3"],
+        ),
         (
             "_ T.test_b[0] _\nt.py:9: \n_ _ _ _\nE   KeyError: 1\n\nshop.py:4: KeyError\n--- Captured stdout call ---\nx.py:1: noise\n",
             &["Test shop.py:4 T.test_b[0] KeyError: 1"],
