@@ -40,7 +40,7 @@ fn a_title_with_cjk_emoji_and_escape_codes_stays_inside_its_box() {
             "{screen}"
         );
     };
-    tmux.enter("jverify").until("Reword").keys("j").until(r"修复 🚀 \u{1b}[2J").until_gone("looking up");
+    tmux.enter("jverify").until("Reword").keys("j").until("checks passing").until(r"修复 🚀 \u{1b}[2J");
     is_in_order();
     tmux.keys("R").until("Relevant");
     is_in_order();
