@@ -3,12 +3,16 @@
 //! `docs/code-map.md` says what each module does, and which may import which.
 
 pub mod base;
+pub mod bot;
 pub mod bundle;
 pub mod cli;
 pub mod console;
 pub mod git;
 pub mod github;
 pub mod jackin;
+pub mod jobs;
+pub mod mcp;
+pub mod model;
 pub mod recipe;
 pub mod review;
 pub mod sandbox;

@@ -4,6 +4,7 @@ pub mod digest;
 pub mod disk;
 pub mod document;
 mod error;
+pub mod http;
 mod narrator;
 pub mod text;
 

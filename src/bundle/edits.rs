@@ -1,12 +1,13 @@
 //! The operator's edits to a checkout: telling them from what tasks left, and saving them.
 
+use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::prune::is_tagged_cache;
-use super::{Bundle, Gate, History, Metadata};
+use super::{Bundle, Gate, History, Metadata, Placement};
 use crate::base::disk::stored::{self, Stored};
 use crate::base::{Narrator, Result, digest, disk, text};
 use crate::git::{Edits, SandboxGit};
@@ -48,9 +49,17 @@ impl Bundle {
         edits.changed.iter().chain(new).map(PathBuf::as_path).collect()
     }
 
+    /// The edits, less what tasks left.
+    pub async fn own_edits(&self, placement: Option<&Placement>) -> Result<Edits> {
+        let edits = self.edits(placement.map_or(&[], |placement| &placement.cache_folders)).await?;
+        let own: HashSet<_> = self.unexcused(&edits, &self.history(placement)?).into_iter().collect();
+        let only_own = |paths: &[PathBuf]| paths.iter().filter(|path| own.contains(path.as_path())).cloned().collect();
+        Ok(Edits { new: only_own(&edits.new), repositories: only_own(&edits.repositories), ..edits.clone() })
+    }
+
     /// Excuses each new file of `after` that was not among the operator's `before` the tasks ran.
     pub fn excuse(&self, before: &[PathBuf], after: &Edits, history: &mut History) {
-        let before: std::collections::HashSet<_> = before.iter().collect();
+        let before: HashSet<_> = before.iter().collect();
         let left = after.new.iter().chain(&after.repositories).filter(|path| !before.contains(path));
         history.leftovers = left.map(|path| (path.to_string_lossy().into(), self.stamp(path))).collect();
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Placement, Repository};
 use crate::base::{Result, digest};
-use crate::git::Checkout;
+use crate::git::{Checkout, JobId};
 use crate::sandbox::{ContainerSpec, Image, Mount};
 use crate::settings::{Limits, Network};
 
@@ -25,6 +25,8 @@ pub(super) const CONTROL: &str = "/jverify/control";
 pub enum Slot {
     Pull(u64),
     Beside(u64, Side),
+    /// Where a job makes its change.
+    Job(JobId),
     /// Where the next warm base is built.
     Warm,
 }
@@ -39,16 +41,26 @@ pub enum Side {
     Trial,
     /// The head, for reviews.
     Review,
+    /// The head, for a model to work in.
+    Model,
+    /// The base for a model's commands, and the head for the tests that it names.
+    Probe,
 }
 
-const SIDES: [(Side, &str); 4] =
-    [(Side::Base, "base"), (Side::Merge, "merge"), (Side::Trial, "trial"), (Side::Review, "review")];
+const SIDES: [(Side, &str); 6] = [
+    (Side::Base, "base"),
+    (Side::Merge, "merge"),
+    (Side::Trial, "trial"),
+    (Side::Review, "review"),
+    (Side::Model, "model"),
+    (Side::Probe, "probe"),
+];
 
 impl Slot {
     pub fn number(self) -> Option<u64> {
         match self {
             Self::Pull(number) | Self::Beside(number, _) => Some(number),
-            Self::Warm => None,
+            Self::Job(_) | Self::Warm => None,
         }
     }
 
@@ -56,9 +68,18 @@ impl Slot {
         if let Self::Beside(_, side) = self { Some(side) } else { None }
     }
 
-    /// Whether only jverify works in it. Nothing in it is then worth saving, and no run may find it changed.
+    /// Whether no person works in it. Nothing in it is then worth saving.
     pub fn is_scratch(self) -> bool {
+        self.is_reset_for_each_run() || self.is_for_a_model()
+    }
+
+    pub fn is_reset_for_each_run(self) -> bool {
         matches!(self, Self::Warm | Self::Beside(_, Side::Trial | Side::Review))
+    }
+
+    /// Whether what runs in it may be a model's choice.
+    pub fn is_for_a_model(self) -> bool {
+        matches!(self, Self::Job(_) | Self::Beside(_, Side::Model | Side::Probe))
     }
 
     /// What to call it in a sentence.
@@ -66,6 +87,7 @@ impl Slot {
         match self {
             Self::Pull(number) => format!("PR {number}"),
             Self::Beside(number, side) => format!("PR {number} ({})", SIDES[side as usize].1),
+            Self::Job(id) => format!("job {id}"),
             Self::Warm => "the warm base".into(),
         }
     }
@@ -76,6 +98,7 @@ impl fmt::Display for Slot {
         match self {
             Self::Pull(number) => write!(formatter, "pr-{number}"),
             Self::Beside(number, side) => write!(formatter, "pr-{number}-{}", SIDES[*side as usize].1),
+            Self::Job(id) => write!(formatter, "job-{id}"),
             Self::Warm => formatter.write_str("warm"),
         }
     }
@@ -88,6 +111,7 @@ impl FromStr for Slot {
         let number = |digits: &str| digits.parse().map_err(drop);
         match text.split('-').collect::<Vec<_>>()[..] {
             ["warm"] => Ok(Self::Warm),
+            ["job", id] => id.parse().map(Self::Job).map_err(drop),
             ["pr", digits] => number(digits).map(Self::Pull),
             ["pr", digits, name] => {
                 Ok(Self::Beside(number(digits)?, SIDES.iter().find(|(_, own)| *own == name).ok_or(())?.0))

@@ -48,6 +48,9 @@ pub struct Placement {
     /// New with each move.
     pub token: String,
     pub trusted: bool,
+    /// Whether it was given nothing, though it may be trusted.
+    #[serde(default)]
+    pub confined: bool,
     pub config: ConfigProfile,
     /// Changes with what the config copy is to be made from.
     pub config_digest: String,

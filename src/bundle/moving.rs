@@ -19,6 +19,7 @@ use crate::settings::Cache;
 pub struct Destination<'a> {
     pub revision: &'a Revision,
     pub trusted: bool,
+    pub confined: bool,
     pub recipe: &'a Recipe,
     pub config: &'a ConfigSources,
     pub cache: Cache,
@@ -33,7 +34,7 @@ impl Destination<'_> {
         };
         let differences = [
             (revision.head != self.revision.head, "its head has moved"),
-            (placement.trusted != self.trusted, "its trust has changed"),
+            (!self.is_as_trusted_as(placement), "its trust has changed"),
             (placement.config != self.config.profile, "its config has changed"),
             (placement.config_digest != self.config.digest(), "what its config is copied from has changed"),
             (placement.cache != self.cache, "its cache setting has changed"),
@@ -44,7 +45,11 @@ impl Destination<'_> {
 
     /// Build output belongs to one image, and what untrusted code left must never meet a grant.
     fn can_keep_caches_of(&self, placement: &Placement) -> bool {
-        self.cache == Cache::Shared && placement.image_id == self.image.id && placement.trusted == self.trusted
+        self.cache == Cache::Shared && placement.image_id == self.image.id && self.is_as_trusted_as(placement)
+    }
+
+    fn is_as_trusted_as(&self, placement: &Placement) -> bool {
+        (placement.trusted, placement.confined) == (self.trusted, self.confined)
     }
 }
 
@@ -116,6 +121,7 @@ impl Bundle {
         let placement = Placement {
             token: digest::random(16),
             trusted: to.trusted,
+            confined: to.confined,
             config: to.config.profile,
             config_digest: to.config.digest(),
             withheld: config.found.withheld.clone(),

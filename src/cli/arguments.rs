@@ -1,5 +1,6 @@
 //! The arguments that several commands share.
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -7,6 +8,7 @@ use clap::{Args, ValueEnum};
 use crate::base::Result;
 use crate::bundle::Side;
 use crate::git::PullReference;
+use crate::model::{Allowance, Model};
 use crate::review::{self, Evidence};
 use crate::settings::{Cache, Choices, ConfigProfile, Network};
 use crate::verify::{Context, Request, Target};
@@ -177,5 +179,27 @@ impl ResultFiles {
     pub fn write(&self, evidence: &Evidence) -> Result<()> {
         self.junit.iter().try_for_each(|file| fs_err::write(file, review::junit(evidence)))?;
         Ok(self.markdown.iter().try_for_each(|file| fs_err::write(file, review::markdown(evidence)))?)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelLimits {
+    /// The most replies of the model, for one request
+    #[arg(long, env = "JVERIFY_MAX_TURNS", value_name = "N", default_value = "60")]
+    max_turns: NonZeroU64,
+    /// The most tokens, read and written, for one request
+    #[arg(long, env = "JVERIFY_MAX_TOKENS", value_name = "N", default_value = "2000000")]
+    max_tokens: NonZeroU64,
+    /// The longest that the model may work on one request
+    #[arg(long, env = "JVERIFY_MAX_TIME", value_name = "TIME", default_value = "30m")]
+    max_time: humantime::Duration,
+}
+
+impl ModelLimits {
+    /// An empty name is none.
+    pub fn model(&self, name: Option<&str>) -> Result<Option<Model>> {
+        let allowance = Allowance { turns: self.max_turns.get(), tokens: self.max_tokens.get(), time: *self.max_time };
+        name.filter(|name| !name.is_empty()).map(|name| Model::new(name, allowance)).transpose()
     }
 }

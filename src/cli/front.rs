@@ -51,6 +51,12 @@ pub async fn in_session<T>(
     })
 }
 
+/// For a command that is no one session.
+pub fn on_signals() -> Result<CancellationToken> {
+    let cancel = CancellationToken::new();
+    cancel_on_signals(cancel.clone()).map(|()| cancel)
+}
+
 /// The first signal ends the session in good order. A second does not wait for that.
 fn cancel_on_signals(cancel: CancellationToken) -> Result<()> {
     for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()] {

@@ -48,6 +48,8 @@ enum Command {
     Path(commands::path::Path),
     Clean(commands::clean::Clean),
     Warm(commands::warm::Warm),
+    Bot(commands::bot::Bot),
+    Mcp(commands::mcp::Mcp),
     #[command(hide = true)]
     Background(background::Background),
 }
@@ -88,6 +90,8 @@ async fn dispatch(command: Command, global: &arguments::Global) -> Result<Exit> 
         Command::Path(path) => path.execute(context, global).await,
         Command::Clean(clean) => clean.execute(context, global).await,
         Command::Warm(warm) => warm.execute(context, global).await,
+        Command::Bot(bot) => Box::pin(bot.execute(context, global)).await,
+        Command::Mcp(mcp) => mcp.execute(context, global).await,
         Command::Background(work) => return work.execute(context, global).await,
     };
     // What cannot be freed now is tried again after the next command.

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::sync::LazyLock;
 
+use base64::Engine;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::Remote;
 use crate::base::{Error, Narrator, Result};
+use crate::github::Scope;
 
 /// Found once, since a relative entry of PATH would mean something else inside a checkout.
 static PROGRAM: LazyLock<Option<PathBuf>> =
@@ -35,6 +37,8 @@ pub(super) struct Git {
     arguments: Vec<OsString>,
     input: Option<Vec<u8>>,
     narrator: Option<Narrator>,
+    /// What it talks to, and what an App's token must then be good for.
+    remote: Option<(Remote, Scope)>,
 }
 
 impl Git {
@@ -54,20 +58,32 @@ impl Git {
     }
 
     /// Reaches `remote` as the operator's own git would.
-    pub fn as_operator(git_dir: &Path, remote: &Remote) -> Self {
+    pub fn as_operator(git_dir: &Path, remote: &Remote, scope: Scope) -> Self {
         let mut git = Self::keeping(&TRANSPORT_VARIABLES).env("GIT_DIR", git_dir).inside(git_dir);
         // A prompt would hang a script, and so would a connection that has gone silent.
         let defaults =
             [("GIT_TERMINAL_PROMPT", "0"), ("GIT_HTTP_LOW_SPEED_LIMIT", "1"), ("GIT_HTTP_LOW_SPEED_TIME", "120")];
         git.command.envs(defaults.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
-        // The URL and the clone's config can hold credentials, so they stay out of the arguments.
+        git.remote = Some((remote.clone(), scope));
+        git
+    }
+
+    /// The URL, the clone's config and a token are secrets, so they stay out of the arguments.
+    async fn reach(&mut self, remote: Remote, scope: Scope) -> Result<()> {
+        let mut config = remote.config;
+        if let Some(installation) = remote.installation {
+            let login = format!("x-access-token:{}", installation.token(scope).await?);
+            let header = format!("Authorization: Basic {}", base64::prelude::BASE64_STANDARD.encode(login));
+            config.push((format!("http.{}.extraHeader", remote.url), header));
+        }
+        config.push((format!("remote.{}.url", Remote::NAME), remote.url));
         let mut count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0u32);
-        let url = (format!("remote.{}.url", Remote::NAME), remote.url.clone());
-        for (key, value) in remote.config.iter().chain([&url]) {
-            git = git.env(&format!("GIT_CONFIG_KEY_{count}"), key).env(&format!("GIT_CONFIG_VALUE_{count}"), value);
+        for (key, value) in config {
+            self.command.env(format!("GIT_CONFIG_KEY_{count}"), key).env(format!("GIT_CONFIG_VALUE_{count}"), value);
             count += 1;
         }
-        git.env("GIT_CONFIG_COUNT", count.to_string())
+        self.command.env("GIT_CONFIG_COUNT", count.to_string());
+        Ok(())
     }
 
     fn keeping(kept: &[&str]) -> Self {
@@ -79,7 +95,7 @@ impl Git {
             }
         }
         command.kill_on_drop(true).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self { command, arguments: Vec::new(), input: None, narrator: None }
+        Self { command, arguments: Vec::new(), input: None, narrator: None, remote: None }
             .env("LC_ALL", "C")
             .env("GIT_LITERAL_PATHSPECS", "1")
             .config("core.hooksPath", "/dev/null")
@@ -93,6 +109,15 @@ impl Git {
 
     pub fn config(mut self, key: &str, value: impl std::fmt::Display) -> Self {
         self.command.args(["-c", &format!("{key}={value}")]);
+        self
+    }
+
+    /// Sets who makes a commit, and when. With no `date`, it is now.
+    pub fn signed(mut self, name: &str, email: &str, date: &str) -> Self {
+        for role in ["AUTHOR", "COMMITTER"] {
+            let values = [("NAME", name), ("EMAIL", email), ("DATE", date)];
+            self.command.envs(values.map(|(key, value)| (format!("GIT_{role}_{key}"), value)));
+        }
         self
     }
 
@@ -125,6 +150,9 @@ impl Git {
     /// Runs git, whatever its exit code.
     pub async fn output(&mut self) -> Result<Output> {
         tracing::debug!("git {}", self.arguments.join(OsStr::new(" ")).display());
+        if let Some((remote, scope)) = self.remote.take() {
+            Box::pin(self.reach(remote, scope)).await?;
+        }
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
         let mut child = self.command.args(&self.arguments).stdin(stdin).spawn().map_err(|error| {
             Error::no_verdict(format!("cannot run git: {error}")).hint("install git 2.32 or later, and put it on PATH")

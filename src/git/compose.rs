@@ -55,21 +55,18 @@ impl Mirror {
     /// The same parents and tree always give the same commit, so a checkout of it need not move again.
     async fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
         let when = self.git().args(["log", "-1", "--format=@%ct +0000"]).args(parents).args(["--"]).text().await?;
-        let mut git = self
-            .git()
-            .args(["commit-tree", "-m", message, tree])
-            .args(parents.iter().flat_map(|parent| ["-p", parent]));
-        for role in ["GIT_AUTHOR", "GIT_COMMITTER"] {
-            git = git
-                .env(&format!("{role}_NAME"), "jverify")
-                .env(&format!("{role}_EMAIL"), "jverify@localhost")
-                .env(&format!("{role}_DATE"), &when);
-        }
-        git.text().await
+        let git = self.git().args(["commit-tree", "-m", message, tree]);
+        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent]));
+        git.signed("jverify", "jverify@localhost", &when).text().await
     }
 
     pub async fn write_diff(&self, from: &str, to: &str, file: fs_err::File) -> Result<()> {
         self.git().args(["diff-tree", "-r", "--patch", "--find-renames", from, to, "--"]).output_to(file).run().await
+    }
+
+    /// The patch of one file, with the context that GitHub shows.
+    pub async fn patch(&self, from: &str, to: &str, file: &Path) -> Result<String> {
+        hunks(self.git().args(["diff-tree", "-r", "--unified=3", from, to, "--"]), file).await
     }
 
     /// The hunks of one file, with no context.

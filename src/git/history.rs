@@ -42,11 +42,16 @@ impl Mirror {
 
     /// Whether `base` has `head`, or a commit that GitHub titled as the squash of pull request `number`.
     pub async fn is_merged(&self, base: &str, head: &str, number: u64) -> Result<bool> {
-        if self.merge_base(base, head).await?.as_deref() == Some(head) {
+        if self.contains(base, head).await? {
             return Ok(true);
         }
         let subjects = self.git().args(["log", "--first-parent", "--format=%s", &format!("{head}..{base}"), "--"]);
         Ok(subjects.text().await?.lines().any(|subject| subject.ends_with(&format!("(#{number})"))))
+    }
+
+    /// Whether `commit` is `tip` or lies behind it.
+    pub async fn contains(&self, tip: &str, commit: &str) -> Result<bool> {
+        Ok(self.merge_base(tip, commit).await?.as_deref() == Some(commit))
     }
 
     async fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {

@@ -7,6 +7,7 @@ use super::command::Git;
 use super::{Identity, Remote};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Narrator, Result};
+use crate::github::Scope;
 
 #[derive(Clone)]
 pub struct Mirror {
@@ -79,7 +80,7 @@ impl Mirror {
     }
 
     pub(super) fn git_as_operator(&self) -> Git {
-        let git = Git::as_operator(&self.dir, &self.remote);
+        let git = Git::as_operator(&self.dir, &self.remote, Scope::Comment);
         if self.named_by_operator { git } else { git.env("GIT_PROTOCOL_FROM_USER", "0") }
     }
 

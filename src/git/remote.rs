@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::base::{Error, Result, digest};
-use crate::github::hosts;
+use crate::github::{Installation, hosts};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Identity {
@@ -25,6 +25,8 @@ pub struct Remote {
     pub(super) config: Vec<(String, String)>,
     /// A clone's git folder, and its name for this remote, whose tracking branches can fill a new mirror.
     pub(super) lender: Option<(PathBuf, String)>,
+    /// Where it is reached as a GitHub App, and not as the operator.
+    pub installation: Option<Installation>,
 }
 
 impl Remote {
@@ -42,6 +44,11 @@ impl Remote {
             [host, _, _] if hosted && host.contains('.') => Self::from_url(&format!("https://{text}"), folder),
             _ => Self::from_url(text, folder),
         }
+    }
+
+    pub fn of_app(installation: Installation) -> Result<Self> {
+        let remote = Self::from_url(&installation.repository.clone_url, Path::new("/"))?;
+        Ok(Self { installation: Some(installation), ..remote })
     }
 
     /// Reads what git would take as a remote's URL.
@@ -75,7 +82,7 @@ impl Remote {
             Identity::Local(path) if !text.starts_with("file://") => path.to_string_lossy().into(),
             _ => text.into(),
         };
-        Ok(Self { identity, url, config: Vec::new(), lender: None })
+        Ok(Self { identity, url, config: Vec::new(), lender: None, installation: None })
     }
 
     /// Names the real host, where the URL gives an alias from the operator's ssh config. git keeps the alias.

@@ -1,10 +1,12 @@
-//! Reading pull requests.
+//! Reading pull requests, and opening a draft.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Client, Trouble};
+use super::account::Account;
+use super::{Client, NotPosted, Trouble};
+use crate::git::JobId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -52,22 +54,16 @@ impl fmt::Display for PullState {
 struct Wire {
     number: u64,
     title: String,
+    body: Option<String>,
     state: String,
     draft: Option<bool>,
     merged: Option<bool>,
     merged_at: Option<String>,
-    user: Option<User>,
+    user: Option<Account>,
     head: Side,
     base: Side,
     additions: Option<u64>,
     deletions: Option<u64>,
-}
-
-#[derive(Deserialize)]
-struct User {
-    login: String,
-    #[serde(rename = "type")]
-    kind: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -111,10 +107,7 @@ impl From<Wire> for Pull {
         };
         Self {
             fork: identity(&wire.head).is_none() || identity(&wire.head) != identity(&wire.base),
-            bot: wire
-                .user
-                .as_ref()
-                .is_some_and(|user| user.kind.as_deref() == Some("Bot") || user.login.ends_with("[bot]")),
+            bot: wire.user.as_ref().is_some_and(Account::is_bot),
             number: wire.number,
             title: wire.title,
             author: wire.user.map(|user| user.login),
@@ -134,28 +127,35 @@ impl Client {
     }
 
     pub async fn open_pulls(&self) -> Result<Vec<Pull>, Trouble> {
-        Ok(self
-            .pages::<Vec<Wire>>(&["pulls"], &[("state", "open")])
-            .await?
-            .into_iter()
-            .flatten()
-            .map(Into::into)
-            .collect())
+        Ok(self.list::<Wire>(&["pulls"], &[("state", "open")]).await?.into_iter().map(Into::into).collect())
+    }
+
+    /// What its author wrote to describe it.
+    pub async fn description(&self, number: u64) -> Result<String, Trouble> {
+        let Wire { title, body, .. } = self.get(&["pulls", &number.to_string()]).await?;
+        Ok(format!("{title}\n\n{}", body.unwrap_or_default()))
+    }
+
+    /// Opens a draft from the job's branch, unless that has a pull request, and gives its number.
+    /// Where GitHub will not have a draft, nothing is opened.
+    pub async fn open_draft(&self, job: JobId, base: &str, title: &str, body: &str) -> Result<u64, NotPosted> {
+        let head = job.branch();
+        let request = serde_json::json!({ "title": title, "head": head, "base": base, "body": body, "draft": true });
+        let find = async || self.pull_from(None, &head).await;
+        self.post_once(&["pulls"], &request, async || Ok(find().await?.is_some()), async || Ok(())).await?;
+        find().await?.ok_or_else(|| NotPosted::Unknown("GitHub does not list the draft yet".into()))
     }
 
     /// The pull request from `branch` of `owner`'s repository, or of this one: an open one, else the latest.
     pub async fn pull_from(&self, owner: Option<&str>, branch: &str) -> Result<Option<u64>, Trouble> {
         let owner = owner.unwrap_or(&self.owner);
-        let pages =
-            self.pages::<Vec<Wire>>(&["pulls"], &[("head", &format!("{owner}:{branch}")), ("state", "all")]).await?;
+        let pulls = self.list::<Wire>(&["pulls"], &[("head", &format!("{owner}:{branch}")), ("state", "all")]).await?;
         // GitHub ignores a filter that it does not understand.
         let fits = |pull: &Wire| {
             pull.head.branch == branch && pull.head_owner().is_some_and(|own| own.eq_ignore_ascii_case(owner))
         };
-        let pulls = pages
-            .into_iter()
-            .flatten()
-            .filter(|pull| fits(pull) && (pull.state == "open" || !pull.is_from_the_default_branch()));
+        let pulls =
+            pulls.into_iter().filter(|pull| fits(pull) && (pull.state == "open" || !pull.is_from_the_default_branch()));
         Ok(pulls.map(|pull| (pull.state == "open", pull.number)).max().map(|(_, number)| number))
     }
 }

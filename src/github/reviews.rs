@@ -1,21 +1,16 @@
-//! Posting a review, which is jverify's only write to GitHub. It can only ever be a comment.
+//! Posting a review. It can only ever be a comment.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::account::Account;
 use super::patch::{Hunk, hunks};
-use super::{Client, Trouble};
-
-/// The account of a workflow's token, which may not ask who it is.
-const ACTIONS: &str = "github-actions[bot]";
-/// Time for a request that timed out to land after all.
-const BEFORE_LOOKING: Duration = Duration::from_secs(2);
+use super::{Client, NotPosted, Trouble};
 
 /// It has no outcome: there is no way to say "approve" or "request changes" with it.
+#[derive(Serialize, Deserialize)]
 pub struct NewReview {
     /// The commit that was verified.
     pub commit: String,
@@ -25,6 +20,7 @@ pub struct NewReview {
     pub comments: Vec<LineComment>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct LineComment {
     pub path: String,
     /// In the head's version of the file.
@@ -34,14 +30,6 @@ pub struct LineComment {
 
 /// The lines that GitHub's own diff shows, by file.
 pub struct Shown(HashMap<String, Vec<Hunk>>);
-
-#[derive(Debug, PartialEq)]
-pub enum NotPosted {
-    /// It is certain that there is no such review.
-    Refused(String),
-    /// There may be one.
-    Unknown(String),
-}
 
 #[derive(Serialize)]
 struct Request<'a> {
@@ -71,17 +59,18 @@ struct File {
 
 #[derive(Deserialize)]
 struct Review {
+    id: Option<u64>,
     user: Option<Account>,
     body: Option<String>,
     state: String,
 }
 
-#[derive(Deserialize)]
-struct Account {
-    login: String,
-}
-
 impl Shown {
+    /// From each file's name and patch.
+    pub fn new(patches: impl IntoIterator<Item = (String, impl AsRef<str>)>) -> Self {
+        Self(patches.into_iter().map(|(file, patch)| (file, hunks(patch.as_ref()))).collect())
+    }
+
     pub fn has(&self, path: &str, lines: &RangeInclusive<u32>) -> bool {
         let is_inside = |hunk: &Hunk| hunk.new.contains(lines.start()) && hunk.new.contains(lines.end());
         !lines.is_empty() && self.0.get(path).is_some_and(|hunks| hunks.iter().any(is_inside))
@@ -94,78 +83,41 @@ impl Shown {
     }
 }
 
-impl fmt::Display for NotPosted {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Refused(why) => write!(formatter, "nothing was posted: {why}"),
-            Self::Unknown(why) => write!(formatter, "it is unknown whether the review was posted: {why}"),
-        }
-    }
-}
-
-impl From<Trouble> for NotPosted {
-    fn from(trouble: Trouble) -> Self {
-        Self::Refused(trouble.to_string().trim_start_matches("branch only: ").into())
-    }
-}
-
 impl Client {
     /// GitHub lists the files of whatever head it has, so that is checked afterwards.
     pub async fn shown(&self, number: u64, commit: &str) -> Result<Shown, NotPosted> {
-        let files = self.pages::<Vec<File>>(&["pulls", &number.to_string(), "files"], &[]).await?;
+        let files = self.list::<File>(&["pulls", &number.to_string(), "files"], &[]).await?;
         match self.pull(number).await?.head {
-            head if head == commit => Ok(Shown(
-                files
-                    .into_iter()
-                    .flatten()
-                    .map(|file| (file.filename, hunks(&file.patch.unwrap_or_default())))
-                    .collect(),
-            )),
-            head => Err(NotPosted::Refused(format!("the head moved from {commit} to {head}"))),
+            head if head == commit => {
+                Ok(Shown::new(files.into_iter().map(|file| (file.filename, file.patch.unwrap_or_default()))))
+            }
+            to => Err(NotPosted::Moved { from: commit.into(), to }),
         }
+    }
+
+    async fn reviews(&self, number: u64) -> Result<Vec<Review>, Trouble> {
+        self.list(&["pulls", &number.to_string(), "reviews"], &[]).await
     }
 
     /// The bodies of the reviews that this token's account has submitted, oldest first. Anybody can imitate one.
     pub async fn own_reviews(&self, number: u64) -> Result<Vec<String>, Trouble> {
-        let login = match self.account::<Account>().await {
-            Ok(account) => account.login,
-            Err(Trouble::Refused(403)) => ACTIONS.into(),
-            Err(trouble) => return Err(trouble),
-        };
-        let reviews =
-            self.pages::<Vec<Review>>(&["pulls", &number.to_string(), "reviews"], &[]).await?.into_iter().flatten();
+        let (login, reviews) = (self.login().await?, self.reviews(number).await?.into_iter());
         let own = reviews
             .filter(|review| review.state != "PENDING" && review.user.as_ref().is_some_and(|user| user.login == login));
         Ok(own.filter_map(|review| review.body).collect())
     }
 
+    pub async fn is_approval(&self, number: u64, review: u64) -> Result<bool, Trouble> {
+        Ok(self.reviews(number).await?.iter().any(|it| it.id == Some(review) && it.state == "APPROVED"))
+    }
+
     /// Posts all of `review` or none of it, and never twice. False where it was there already.
     pub async fn post_review(&self, number: u64, review: &NewReview) -> Result<bool, NotPosted> {
-        let is_there =
-            async || Ok::<_, Trouble>(self.own_reviews(number).await?.iter().any(|body| body.contains(&review.marker)));
-        if is_there().await? {
-            return Ok(false);
-        }
-        let mut why = String::new();
-        for _ in 0..2 {
-            if let Some(objection) = self.shown(number, &review.commit).await?.objection(review) {
-                return Err(NotPosted::Refused(objection));
-            }
-            why = match self.post(&["pulls", &number.to_string(), "reviews"], &request(review)).await {
-                Ok((200..300, answer)) if answer["state"] == "COMMENTED" => return Ok(true),
-                Ok((status @ 300..500, answer)) => {
-                    return Err(NotPosted::Refused(format!("GitHub answered {status}: {}", reasons(&answer))));
-                }
-                Ok((status, _)) => format!("GitHub answered {status}"),
-                Err(trouble) => trouble.to_string(),
-            };
-            // GitHub has no key for idempotence, and the review may exist in spite of that answer.
-            tokio::time::sleep(BEFORE_LOOKING).await;
-            if is_there().await.map_err(|trouble| NotPosted::Unknown(format!("{why}, and then {trouble}")))? {
-                return Ok(true);
-            }
-        }
-        Err(NotPosted::Refused(why))
+        let is_there = async || Ok(self.own_reviews(number).await?.iter().any(|body| body.contains(&review.marker)));
+        let is_on_the_diff = async || {
+            self.shown(number, &review.commit).await?.objection(review).map_or(Ok(()), |it| Err(NotPosted::Refused(it)))
+        };
+        self.post_once(&["pulls", &number.to_string(), "reviews"], &request(review), is_there, is_on_the_diff).await
     }
 }
 
@@ -183,12 +135,6 @@ fn request(review: &NewReview) -> Request<'_> {
     });
     // Left out, the event would make a draft that only its author sees.
     Request { commit_id: &review.commit, event: "COMMENT", body: &review.body, comments: comments.collect() }
-}
-
-/// `errors` holds strings or objects.
-fn reasons(answer: &serde_json::Value) -> String {
-    let errors = answer["errors"].as_array().into_iter().flatten().map(|error| error.get("message").unwrap_or(error));
-    [&answer["message"]].into_iter().chain(errors).filter_map(|reason| reason.as_str()).collect::<Vec<_>>().join("; ")
 }
 
 #[cfg(test)]

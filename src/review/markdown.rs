@@ -16,7 +16,7 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 /// GitHub takes 65,536 characters, and the summary has a marker to follow.
 const LONGEST_SUMMARY: usize = 36_000;
 
-fn clean(outside: &str) -> String {
+pub(super) fn clean(outside: &str) -> String {
     let lines: Vec<_> =
         outside.lines().map(|line| line.split('\t').map(text::printable).collect::<Vec<_>>().join("\t")).collect();
     CREDENTIAL.replace_all(&lines.join("\n"), "$scheme***$at").into()
@@ -27,14 +27,43 @@ fn backticks(content: &str, least: usize) -> String {
     "`".repeat(content.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(least - 1) + 1)
 }
 
-pub(super) fn code(outside: &str) -> String {
+pub fn code(outside: &str) -> String {
     let content: String = clean(outside).replace('\n', " ").chars().take(300).collect();
     let (ticks, pad) =
         (backticks(&content, 1), if content.contains('`') || content.trim().is_empty() { " " } else { "" });
     format!("{ticks}{pad}{content}{pad}{ticks}")
 }
 
-fn fenced(language: &str, content: &str) -> String {
+/// A model's or a person's sentences. Their code stays code, and so becomes any word that could link or mention.
+pub fn prose(outside: &str) -> String {
+    const LONGEST: usize = 4_000;
+    let outside: String = clean(outside).chars().take(LONGEST).collect();
+    let is_plain = |word: &str| {
+        let core = word.trim_start_matches('(').trim_end_matches(['.', ',', ':', ';', '!', '?', ')']);
+        let is_link = ["www.", "gh-"].iter().any(|start| word.to_lowercase().contains(start));
+        !is_link && core.chars().all(|c| c.is_alphanumeric() || !c.is_ascii() || "-'\".,/%+=".contains(c))
+    };
+    let paragraph = |text: &str| {
+        let mut words: Vec<String> = Vec::new();
+        for (at, part) in text.split('`').enumerate().filter(|(_, part)| !part.trim().is_empty()) {
+            if at % 2 == 1 {
+                words.push(code(part));
+                continue;
+            }
+            let mut own = part.split_whitespace().map(|word| if is_plain(word) { word.into() } else { code(word) });
+            // The stop after a piece of code stays with it.
+            if let Some(last) = words.last_mut().filter(|_| part.starts_with(['.', ',', ':', ';', '?', ')'])) {
+                last.extend(own.next().map(|word| if word.starts_with('`') { format!(" {word}") } else { word }));
+            }
+            words.extend(own);
+        }
+        words.join(" ")
+    };
+    let paragraphs = outside.split("\n\n").map(paragraph).filter(|text| !text.is_empty());
+    paragraphs.collect::<Vec<_>>().join("\n\n")
+}
+
+pub(super) fn fenced(language: &str, content: &str) -> String {
     let fence = backticks(content, 3);
     format!(
         "{fence}{language}\n{content}{}{fence}",
@@ -116,8 +145,26 @@ mod tests {
         assert_eq!(code("ghs_123_eyJ.abcdefghijklm-nop https://me:pw@host/"), "`*** https://***@host/`");
     }
 
+    #[test]
+    fn ordinary_prose_reads_as_it_was_written() {
+        let text = "It's added on each leg (see `fare`), so a 3-leg ride pays 30% more.\n\nMove it out of `total`.";
+        assert_eq!(prose(text), text);
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn prose_is_only_words_and_code(text in r"(`{1,3}|~~~|@eve|<eve>|!?\[eve\]\(x\)|#1|https://eve|www\.eve|&#64;eve|\n|\\| |\.|\(|word){0,12}") {
+            let page = prose(&text);
+            for event in Parser::new(&page) {
+                match event {
+                    Event::Text(text) => prop_assert!(!text.contains("eve") && !text.contains('#'), "{page}"),
+                    Event::Code(_) | Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) => {}
+                    other => prop_assert!(false, "{other:?} in {page}"),
+                }
+            }
+        }
 
         #[test]
         fn outside_text_never_leaves_its_code(text in r"(`{1,5}|~~~|@eve|<eve>|\[eve\]\(x\)|\n|\r|\\| |\x1b){0,12}", on_its_lines: bool) {

@@ -40,10 +40,12 @@ pub struct CleanReport {
 #[derive(Serialize)]
 pub struct Removed {
     pub repository: String,
-    /// `None` for the repository's caches.
+    /// `None` for a job's bundle, and for the repository's caches.
     pub pr: Option<u64>,
     pub at: Option<Side>,
     pub bytes: u64,
+    #[serde(skip)]
+    pub slot: Option<Slot>,
 }
 
 pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<CleanReport> {
@@ -95,11 +97,27 @@ pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<Clea
     Ok(report)
 }
 
+/// Removes the bundles of `slot`'s pull request or job in which no person works.
+pub async fn discard_scratch(session: &Session<'_>, repository: &Repository, slot: Slot) -> Result<()> {
+    let mut bundles = repository.bundles()?;
+    let is_related = |other: Slot| other == slot || other.number().is_some() && other.number() == slot.number();
+    bundles.retain(|bundle| bundle.slot.is_scratch() && is_related(bundle.slot));
+    if bundles.is_empty() {
+        return Ok(());
+    }
+    let engine = session.engine().await?;
+    let removal = Removal { engine: Some(&engine), sparing: &[Attached::Shell], keeps_settings: false, dry_run: false };
+    for bundle in &bundles {
+        removal.of(session, bundle).await?;
+    }
+    engine.tidy().await
+}
+
 impl CleanReport {
     fn add(&mut self, repository: &Repository, slot: Option<Slot>, bytes: u64) {
         let (pr, at) = (slot.and_then(Slot::number), slot.and_then(Slot::side));
         self.freed_bytes += bytes;
-        self.removed.push(Removed { repository: repository.name(), pr, at, bytes });
+        self.removed.push(Removed { repository: repository.name(), pr, at, bytes, slot });
     }
 }
 

@@ -19,7 +19,9 @@ pub struct Context {
     /// Whether run records get every detail.
     pub debug: bool,
     /// Then nothing outlives a command to gain from work in the background.
-    pub(super) in_ci: bool,
+    in_ci: bool,
+    /// Whether it acts for somebody other than the operator, as the bot does. Every target is then confined.
+    confines: bool,
     folder: PathBuf,
 }
 
@@ -28,9 +30,17 @@ pub struct Context {
 pub struct Target {
     pub bundle: Bundle,
     pub settings: RepositorySettings,
+    /// Then it gets a blank config and no grant, however trusted the pull request is.
+    pub is_confined: bool,
 }
 
 impl Target {
+    /// Another slot of the same repository.
+    pub fn in_slot(&self, slot: Slot) -> Self {
+        let is_confined = self.is_confined || slot.is_for_a_model();
+        Self { bundle: self.bundle.repository.bundle(slot), settings: self.settings.clone(), is_confined }
+    }
+
     /// All that the settings grant, and that the bundle's config copy now holds.
     pub fn secrets(&self) -> Result<Vec<String>> {
         Ok(self
@@ -61,9 +71,15 @@ impl Context {
                 state: path("JACKIN_HOME_DIR").unwrap_or_else(|| user_home.join(".jackin")),
             },
             debug: false,
+            confines: false,
             in_ci: std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false")),
             folder,
         })
+    }
+
+    /// The same, for work that the operator did not type.
+    pub fn confining(&self) -> Self {
+        Self { confines: true, ..self.clone() }
     }
 
     /// The repository that `named` means, else the one that the current folder belongs to, if any.
@@ -104,7 +120,12 @@ impl Context {
         let identity = &repository.mirror.remote().identity;
         let is_this =
             |name: &str| Remote::parse(name, self.home.root()).is_ok_and(|remote| remote.identity == *identity);
-        Target { bundle: repository.bundle(slot), settings: self.settings.for_repository(is_this) }
+        let settings = self.settings.for_repository(is_this);
+        Target { bundle: repository.bundle(slot), settings, is_confined: self.confines }.in_slot(slot)
+    }
+
+    pub fn warms_in_background(&self, target: &Target) -> bool {
+        !self.in_ci && target.settings.warm
     }
 
     /// Under jverify's home, any repository around the current folder is one that a sandbox made.

@@ -4,7 +4,6 @@ use super::sides::inspect;
 use super::{Request, Session, Target, checkout_path};
 use crate::base::{Error, Result, text};
 use crate::bundle::Revision;
-use crate::git::Edits;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Difference {
@@ -26,17 +25,13 @@ pub async fn diff(
     if which == Difference::Edits {
         let _gate = session.gate(target).await?;
         checkout_path(bundle)?;
-        let placement = before.as_ref().and_then(|before| before.placement.as_ref());
-        let edits = bundle.edits(placement.map_or(&[], |placement| &placement.cache_folders)).await?;
-        let own: std::collections::HashSet<_> =
-            bundle.unexcused(&edits, &bundle.history(placement)?).into_iter().collect();
-        let new = edits.new.iter().filter(|file| own.contains(file.as_path())).cloned().collect();
-        for nested in edits.repositories.iter().filter(|nested| own.contains(nested.as_path())) {
+        let edits = bundle.own_edits(before.as_ref().and_then(|before| before.placement.as_ref())).await?;
+        for nested in &edits.repositories {
             session
                 .narrator
                 .warn(format!("{} is a repository of its own, which a patch cannot hold", nested.display()));
         }
-        bundle.checkout().write_patch(&Edits { new, ..edits.clone() }, patch.path()).await?;
+        bundle.checkout().write_patch(&edits, patch.path()).await?;
         return Ok(patch);
     }
 

@@ -21,7 +21,7 @@ pub struct Request {
     pub keep_image: bool,
     /// Servers that the caller has up, and that a run leaves out.
     pub serving: Vec<String>,
-    /// For a bundle beside the pull request's own: the revision to go by, and a commit in place of the side's usual one.
+    /// For a job's bundle, or one beside a pull request's own: the revision to go by, and a commit in place of the side's usual one.
     pub revision: Option<Revision>,
     pub commit: Option<String>,
     /// It only gathers evidence on an earlier run, whose verdict and record it does not replace.
@@ -49,6 +49,11 @@ pub(super) struct Inspection {
 }
 
 impl Request {
+    /// For a run on just this revision, whose verdict is not kept as the pull request's.
+    pub fn at(revision: Revision) -> Self {
+        Self { revision: Some(revision), no_refresh: true, aside: true, ..Self::default() }
+    }
+
     /// Whether to ask the remote, for a command that follows the head.
     pub(super) fn ask(&self, before: Option<&Metadata>) -> Ask {
         let Some(Metadata { remembered, placement: Some(_), .. }) = before else {
@@ -108,8 +113,9 @@ pub(super) async fn inspect_head(
         return Err(Error::usage("--role-branch is a branch of the companion role, and there is none")
             .hint("name it with --role"));
     }
-    if !trusted {
-        if request.choices.config == Some(ConfigProfile::Copy) {
+    let is_given_nothing = !trusted || target.is_confined;
+    if is_given_nothing {
+        if !trusted && request.choices.config == Some(ConfigProfile::Copy) {
             narrator.warn(format!(
                 "an untrusted PR gets a blank config; once you have read it, pass --trust {}",
                 revision.head
@@ -117,7 +123,7 @@ pub(super) async fn inspect_head(
         }
         choices.config = Some(ConfigProfile::Blank);
     }
-    let grants = if trusted { target.settings.grants.clone() } else { Grants::default() };
+    let grants = if is_given_nothing { Grants::default() } else { target.settings.grants.clone() };
     let placement = before.and_then(|before| before.placement.clone());
     Inspection::of(
         session,

@@ -10,7 +10,11 @@ use crate::github::{Client, Pull, Trouble};
 
 /// `None` for a path, or another forge.
 pub fn client(repository: &Repository) -> Option<Client> {
-    let Identity::Hosted { host, path } = &repository.mirror.remote().identity else { return None };
+    let remote = repository.mirror.remote();
+    if let Some(installation) = &remote.installation {
+        return Some(installation.client());
+    }
+    let Identity::Hosted { host, path } = &remote.identity else { return None };
     Client::of(host, path, repository.dir().join("github"))
 }
 

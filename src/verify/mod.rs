@@ -2,6 +2,7 @@
 
 mod budget;
 mod clean;
+mod commit;
 mod context;
 mod diff;
 mod execute;
@@ -30,7 +31,8 @@ mod upkeep;
 mod warm;
 mod workspace;
 
-pub use clean::{CleanReport, CleanRequest, clean};
+pub use clean::{CleanReport, CleanRequest, clean, discard_scratch};
+pub use commit::tree_of_edits;
 pub use context::{Context, Target};
 pub use diff::{Difference, diff};
 pub use header::Header;
@@ -41,6 +43,7 @@ pub use preview::Page;
 pub use record::find_record;
 pub use refresh::refresh;
 pub use report::Report;
+pub use revision::of_branch;
 pub use run::run;
 pub use session::{Event, Input, Output, Session, Terminal};
 pub use shell::shell;

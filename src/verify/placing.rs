@@ -80,13 +80,14 @@ impl<'a> Placing<'a> {
             choices.role.as_deref(),
         );
         let (revision, cache) = (&inspection.metadata.revision.clone(), choices.cache.unwrap_or_default());
-        let to = Destination { revision, trusted: *trusted, recipe, config: &config, cache, image: &image };
+        let (trusted, confined) = (*trusted, target.is_confined);
+        let to = Destination { revision, trusted, confined, recipe, config: &config, cache, image: &image };
 
         // Read again, since a shell may have made the checkout while this command waited for the gate.
         let before = bundle.metadata()?;
         let current = before.as_ref().and_then(|before| before.placement.clone());
         let (why, sparing) = match purpose {
-            Purpose::Use if bundle.slot.is_scratch() => (Some("it must be as committed"), &BYSTANDERS[..]),
+            Purpose::Use if bundle.slot.is_reset_for_each_run() => (Some("it must be as committed"), &BYSTANDERS[..]),
             Purpose::Use => (to.differs_from(before.as_ref()), &BYSTANDERS[..]),
             Purpose::Reset(sparing) => (Some("a refresh would end it"), sparing),
         };
@@ -124,7 +125,7 @@ impl<'a> Placing<'a> {
                 moved?
             }
         };
-        session.emit(Event::Header(Header::new(bundle, revision, *trusted, choices, Some(&placement))));
+        session.emit(Event::Header(Header::new(bundle, revision, trusted, choices, Some(&placement))));
         if bundle.slot.side() == Some(Side::Merge) {
             let (head, tip) = (text::short(&inspection.pull.head), text::short(&revision.base_tip));
             narrator.note(format!("that is the merge of {head} into {} at {tip}", revision.base));

@@ -14,7 +14,13 @@ pub async fn refresh(session: &Session<'_>, target: &Target, request: &Request, 
     let (_in_use, hold) = (bundle.repository.enter().await?, bundle.hold(&command).await?);
     let work = async {
         let before = bundle.metadata()?;
-        let inspection = inspect(session, target, request, before.as_ref(), Ask::Insist);
+        let inspection = inspect(
+            session,
+            target,
+            request,
+            before.as_ref(),
+            if request.no_refresh { Ask::Never } else { Ask::Insist },
+        );
         let (inspection, engine) = tokio::join!(inspection, session.engine());
         let (inspection, sparing) = (inspection?, if force { &[][..] } else { &[Attached::Shell] });
         let placing = Placing::new(session, target, engine?, inspection);

@@ -138,7 +138,7 @@ impl Report {
 
     /// A request for a further run on the very same revision, to gather evidence on this one.
     pub fn again(&self) -> Request {
-        Request { revision: Some(self.revision.clone()), no_refresh: true, aside: true, ..Request::default() }
+        Request::at(self.revision.clone())
     }
 
     pub fn has_failed_server(&self) -> bool {

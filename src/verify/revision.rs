@@ -158,13 +158,22 @@ impl Question<'_> {
 }
 
 /// A branch, freshly fetched, as the revision that a warm base is built from.
-pub(super) async fn of_branch(repository: &Repository, chosen: Option<&str>, narrator: &Narrator) -> Result<Revision> {
+pub async fn of_branch(repository: &Repository, chosen: Option<&str>, narrator: &Narrator) -> Result<Revision> {
     let mirror = &repository.mirror;
     let listing = narrator.step(format!("asking {}", repository.name()), mirror.list()).await?;
     let branch = base_branch(&listing, chosen)?;
     let fetch = fetch_recovering(mirror, async || mirror.fetch(None, branch, narrator).await);
     let tip = narrator.step(format!("fetching {branch}"), fetch).await?.base.ok_or_else(lost)?;
     of_tip(repository, branch, &tip).await
+}
+
+impl Revision {
+    /// `commit` in place of the head, set against the same base.
+    pub async fn with_head(&self, mirror: &Mirror, commit: &str) -> Result<Self> {
+        let (summary, fork_point) =
+            tokio::try_join!(mirror.summary(commit), mirror.fork_point(&self.base_tip, commit))?;
+        Ok(Self { head: commit.into(), summary, fork_point, trusted: false, ..self.clone() })
+    }
 }
 
 pub(super) async fn of_tip(repository: &Repository, branch: &str, commit: &str) -> Result<Revision> {

@@ -103,7 +103,41 @@ impl<'a> Session<'a> {
 
     /// A session for one further run, with no terminal. It ends with this one, and speaks only to its own record.
     pub fn aside(&self) -> Self {
-        Self { cancel: self.cancel.clone(), ..Self::new(self.context, None, mpsc::channel(1).1, drop) }
+        self.aside_reading(Bytes::new())
+    }
+
+    /// [`Self::aside`], with `input` for the process that it runs.
+    pub fn aside_reading(&self, input: Bytes) -> Self {
+        let (sender, receiver) = mpsc::channel(1);
+        let _ = sender.try_send(input);
+        Self { cancel: self.cancel.child_token(), ..Self::new(self.context, None, receiver, drop) }
+    }
+
+    /// A session that nobody watches. `listener` gets its narration.
+    pub fn unattended(context: &'a Context, listener: impl Fn(Narration) + Send + Sync + 'static) -> Self {
+        Self::new(context, None, mpsc::channel(1).1, move |event| {
+            if let Event::Narration(narration) = event {
+                listener(narration)
+            }
+        })
+    }
+
+    /// Cancels the session once `limit` has passed, and lets `work` end in good order.
+    pub async fn within<T>(&self, limit: std::time::Duration, work: impl Future<Output = T>) -> T {
+        self.cancelled_by(tokio::time::sleep(limit), work).await
+    }
+
+    /// The same, once `cause` has happened.
+    pub async fn cancelled_by<T>(&self, cause: impl Future<Output = ()>, work: impl Future<Output = T>) -> T {
+        let watch = async {
+            cause.await;
+            self.cancel.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            never = watch => never,
+        }
     }
 
     /// Shows `tap` each event before the front end gets it. A session has one run, and so one tap.

@@ -7,14 +7,13 @@ use super::revision::Ask;
 use super::{Request, Session, Target, tasks};
 use crate::base::{Error, Result, text};
 use crate::bundle::{Metadata, Revision, Side, Slot};
-use crate::settings::Choices;
+use crate::settings::{Choices, ConfigProfile, Grants};
 
 impl Target {
     /// The same pull request at `side`, or at its head.
     pub fn at(&self, side: Option<Side>) -> Self {
         let number = self.bundle.slot.number().unwrap_or_default();
-        let slot = side.map_or(Slot::Pull(number), |side| Slot::Beside(number, side));
-        Self { bundle: self.bundle.repository.bundle(slot), settings: self.settings.clone() }
+        self.in_slot(side.map_or(Slot::Pull(number), |side| Slot::Beside(number, side)))
     }
 }
 
@@ -26,8 +25,10 @@ pub(super) async fn inspect(
     before: Option<&Metadata>,
     ask: Ask,
 ) -> Result<Inspection> {
-    let Some(side) = target.bundle.slot.side() else {
-        return inspect_head(session, target, request, before, ask).await;
+    let side = match target.bundle.slot {
+        Slot::Beside(_, side) => side,
+        Slot::Job(_) => return of_job(session, target, request, before).await,
+        _ => return inspect_head(session, target, request, before, ask).await,
     };
     let head = target.at(None);
     let mut of_head = head.bundle.metadata()?;
@@ -38,9 +39,9 @@ pub(super) async fn inspect(
     }
     let mut inspection = inspect_head(session, &head, request, of_head.as_ref(), ask).await?;
     if request.choices != Choices::default() || request.trust.is_some() {
-        inspection
-            .require_recipe()
-            .or_else(|error| if request.choices.recipe.is_some() { Err(error) } else { Ok(()) })?;
+        if request.choices.recipe.is_some() {
+            inspection.require_recipe()?;
+        }
         tasks::remember(session, &head, &inspection.metadata).await?;
     }
 
@@ -51,7 +52,7 @@ pub(super) async fn inspect(
         (None, Side::Base) => {
             (pull.fork_point.clone().unwrap_or_else(|| pull.base_tip.clone()), pull.fork_point.clone())
         }
-        (None, Side::Trial | Side::Review) => (pull.head.clone(), pull.fork_point.clone()),
+        (None, _) => (pull.head.clone(), pull.fork_point.clone()),
     };
     let revision = Revision {
         summary: mirror.summary(&commit).await?,
@@ -68,6 +69,21 @@ pub(super) async fn inspect(
     // The merge may bring a newer recipe than the head has.
     let Inspection { metadata, trusted, choices, grants, .. } = inspection;
     Ok(Inspection { pull, ..Inspection::of(&session.aside(), target, metadata, trusted, choices, grants).await? })
+}
+
+/// A job's branch is the bot's own work, and so is judged as a stranger's is: by the base branch's recipe.
+async fn of_job(
+    session: &Session<'_>,
+    target: &Target,
+    request: &Request,
+    before: Option<&Metadata>,
+) -> Result<Inspection> {
+    let revision = request.revision.clone().expect("only a job names its slot, and it gives its revision");
+    let placement = before.and_then(|before| before.placement.clone());
+    let metadata = Metadata { remembered: Choices::default(), trusted_commit: None, revision, placement };
+    let blank = Choices { config: Some(ConfigProfile::Blank), ..Choices::default() };
+    let choices = blank.over(&target.settings.defaults).without_empty();
+    Inspection::of(session, target, metadata, false, choices, Grants::default()).await
 }
 
 async fn merge(target: &Target, Revision { head, base, base_tip, .. }: &Revision) -> Result<String> {

@@ -79,7 +79,8 @@ pub async fn status(
         let mut bundles = repository.bundles()?;
         bundles.retain(|bundle| bundle.slot != Slot::Warm);
         let bundle_bytes = bundles.par_iter().map(Bundle::size).sum();
-        bundles.retain(|bundle| only.is_none_or(|slot| slot.number() == bundle.slot.number()));
+        let number = |bundle: &Bundle| bundle.slot.number();
+        bundles.retain(|bundle| number(bundle).is_some() && only.is_none_or(|slot| slot.number() == number(bundle)));
         let listing = if ask_remote && !bundles.is_empty() { Some(repository.mirror.list().await?) } else { None };
         for number in bundles.iter().filter(|_| ask_remote).filter_map(|bundle| bundle.slot.number()) {
             lookup::details(repository, number).await;

@@ -6,7 +6,8 @@ use super::inspect::Inspection;
 use super::sides::inspect;
 use super::{Event, Header, Request, Session, Target};
 use crate::base::{Error, Result, text};
-use crate::bundle::{LastRun, Metadata};
+use crate::bundle::{LastRun, Metadata, Revision};
+use crate::recipe::Recipe;
 use crate::settings::Choices;
 
 /// As JSON it is a contract with users' scripts.
@@ -40,7 +41,8 @@ pub struct Overview {
     pub list: TaskList,
     /// Why the list is empty, where it is for want of a sound recipe.
     pub recipe_error: Option<Error>,
-    pub subject: String,
+    pub revision: Revision,
+    pub recipe: Recipe,
     /// The settings that hold.
     pub choices: Choices,
     /// The last run, if it was of this head.
@@ -95,8 +97,8 @@ pub async fn overview(session: &Session<'_>, target: &Target, request: &Request)
         tasks,
     };
     let last_run = target.bundle.history(None)?.last_run.filter(|run| run.head == revision.head);
-    let subject = revision.summary.subject.clone();
-    Ok(Overview { list, recipe_error: inspection.recipe_error, subject, choices: inspection.choices, last_run })
+    let Inspection { recipe_error, pull: revision, recipe, choices, .. } = inspection;
+    Ok(Overview { list, recipe_error, revision, recipe, choices, last_run })
 }
 
 /// Stores the settings of `next`, and leaves the checkout where it is.

@@ -10,7 +10,7 @@ use super::warm::{self, WarmRequest};
 use super::{Context, Report, Session, budget, revision};
 use crate::base::Result;
 use crate::base::disk::Lock;
-use crate::bundle::{AttemptOutcome, Origin, Repository, Revision, Slot, Wish};
+use crate::bundle::{AttemptOutcome, Origin, Repository, Revision, Wish};
 use crate::recipe::{Status, TaskResult};
 use crate::sandbox::Engine;
 use crate::settings::{Cache, Choices};
@@ -58,7 +58,7 @@ impl Placed<'_> {
     /// What is due after the run of `report`.
     pub fn upkeep(&self, report: &Report) -> Result<Option<Upkeep>> {
         let (repository, inspection) = (&self.target.bundle.repository, &self.inspection);
-        let is_off = self.session.context.in_ci || !self.target.settings.warm;
+        let is_off = !self.session.context.warms_in_background(self.target);
         if is_off || self.placement.cache == Cache::Fresh || report.stopped.is_some() {
             return Ok(None);
         }
@@ -114,11 +114,10 @@ impl Placed<'_> {
 pub async fn keep_up(session: &Session<'_>, upkeep: &Upkeep, warming: &Lock) -> Result<()> {
     let repository = &session.context.home.stored_repository(&upkeep.repository)?;
     let _in_use = repository.enter().await?;
-    let mut target = session.context.target_in(repository, Slot::Warm);
-    target.settings.limits.in_background = true;
     warm::until_told_to_stop(session, repository, async {
         if let Some(BackgroundWarm { branch, commit, tip, choices, wish }) = upkeep.warm.clone() {
-            let request = WarmRequest { tasks: wish.tasks.into_iter().collect(), choices };
+            let request = WarmRequest { tasks: wish.tasks.into_iter().collect(), choices, in_background: true };
+            let target = request.target(session, repository);
             // Its run record, and the next cold build, say what went wrong.
             let revision = Revision { base_tip: tip, ..revision::of_tip(repository, &branch, &commit).await? };
             let _ = warm::build(session, &target, warming, &request, revision).await;

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
 use super::inspect::Inspection;
 use super::placing::{Placed, Placing};
 use super::{Event, Report, Session, Target, budget, image, revision, upkeep};
@@ -15,12 +13,22 @@ use crate::recipe::{Plan, Selection, Status, TaskResult, Verdict};
 use crate::sandbox::Engine;
 use crate::settings::{Cache, Choices, ConfigProfile, Grants};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct WarmRequest {
     /// With none, the build set.
     pub tasks: Vec<String>,
     /// Only the image, the recipe, the base and the network count.
     pub choices: Choices,
+    /// Then it gives way to other work, and leaves out the tasks that the base's recipe does not have.
+    pub in_background: bool,
+}
+
+impl WarmRequest {
+    pub(super) fn target(&self, session: &Session<'_>, repository: &Repository) -> Target {
+        let mut target = session.context.target_in(repository, Slot::Warm);
+        target.settings.limits.in_background = self.in_background;
+        target
+    }
 }
 
 pub enum Warmed {
@@ -36,7 +44,7 @@ pub async fn warm(session: &Session<'_>, repository: &Repository, request: &Warm
         .interruptible(narrator.step("waiting for the warm base that is being built", repository.warming()))
         .await?;
     let _in_use = repository.enter().await?;
-    let target = session.context.target_in(repository, Slot::Warm);
+    let target = request.target(session, repository);
     until_told_to_stop(session, repository, async {
         let branch = request.choices.clone().over(&target.settings.defaults).without_empty().base;
         let tip = session.interruptible(revision::of_branch(repository, branch.as_deref(), narrator)).await?;
@@ -58,13 +66,8 @@ pub(super) async fn until_told_to_stop<T>(
         while !repository.is_told_to_stop_warming() {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        session.cancel.cancel();
-        std::future::pending().await
     };
-    tokio::select! {
-        outcome = work => outcome,
-        never = watch => never,
-    }
+    session.cancelled_by(watch, work).await
 }
 
 pub(super) async fn build(
@@ -98,7 +101,7 @@ pub(super) async fn build(
             .into_iter()
             .find(is_here)
             .filter(|base| base.about.recipe_digest == inspection.recipe.digest);
-        let plan = plan(&inspection, request, target.settings.limits.in_background)?;
+        let plan = plan(&inspection, request)?;
         if plan.steps.is_empty() {
             session.narrator.note("nothing to warm: name the tasks that fill the caches, or mark them `build = true`");
             let relevance = inspection.recipe.relevance(&inspection.changes);
@@ -126,13 +129,13 @@ pub(super) async fn build(
 }
 
 /// In the background the names come from a pull request's recipe, and the base's may lack some.
-fn plan(inspection: &Inspection, request: &WarmRequest, in_background: bool) -> Result<Plan> {
+fn plan(inspection: &Inspection, request: &WarmRequest) -> Result<Plan> {
     let recipe = &inspection.recipe;
     let waits = |name: &String| {
         recipe.tasks.iter().find(|task| task.name == *name).map(|task| task.interactive || task.serve.is_some())
     };
     let mut tasks = request.tasks.clone();
-    tasks.retain(|name| !in_background || waits(name) == Some(false));
+    tasks.retain(|name| !request.in_background || waits(name) == Some(false));
     if let Some(name) = tasks.iter().find(|name| waits(name) == Some(true)) {
         return Err(Error::usage(format!("`{name}` waits for a person, so it cannot warm a base"))
             .hint("name the tasks that it needs"));

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod bot;
 mod budget;
 mod changes;
 mod cleaning;
@@ -18,6 +19,8 @@ mod github;
 mod host;
 mod images;
 mod locking;
+mod mcp;
+mod model;
 mod moves;
 mod output;
 mod pages;

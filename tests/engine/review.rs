@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{BUSYBOX, FakeGitHub, World, recipe};
+use crate::support::{BUSYBOX, FakeGitHub, World, has, recipe};
 
 /// Task `lint` objects to each line with `BAD` in a C file, and its fix makes that `good`.
 fn world() -> (World, FakeGitHub) {
@@ -20,12 +20,6 @@ fn world() -> (World, FakeGitHub) {
 fn places(review: &Value) -> Vec<String> {
     let place = |comment: &Value| format!("{}:{}", comment["path"].as_str().unwrap(), comment["line"]);
     review["comments"].as_array().unwrap().iter().map(place).collect()
-}
-
-#[track_caller]
-fn has(text: &Value, words: &[&str]) {
-    let text = text.as_str().unwrap();
-    assert!(words.iter().all(|words| text.contains(words)), "{text}");
 }
 
 #[test]

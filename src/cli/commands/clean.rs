@@ -63,9 +63,7 @@ impl Clean {
 fn print(report: &CleanReport) {
     let (removed, freed) = if report.dry_run { ("would remove", "would free") } else { ("removed", "freed") };
     for item in &report.removed {
-        let what = item.pr.map_or("the caches".into(), |number| {
-            item.at.map_or(Slot::Pull(number), |side| Slot::Beside(number, side)).title()
-        });
+        let what = item.slot.map_or("the caches".into(), Slot::title);
         exit::print(&format!("{removed} {what} of {} ({})", printable(&item.repository), text::size(item.bytes)));
     }
     match (report.removed.is_empty(), &report.failure) {

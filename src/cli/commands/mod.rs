@@ -1,9 +1,11 @@
 //! One file for each command: its arguments, its help, and how its outcome is shown.
 
+pub mod bot;
 pub mod clean;
 pub mod console;
 pub mod diff;
 pub mod logs;
+pub mod mcp;
 pub mod path;
 pub mod prove;
 pub mod refresh;

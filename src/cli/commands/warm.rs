@@ -19,7 +19,7 @@ pub struct Warm {
 impl Warm {
     pub async fn execute(self, context: &Context, global: &Global) -> Result<Exit> {
         let repository = context.repository(global.repository()).await?;
-        let request = WarmRequest { tasks: self.tasks, choices: self.settings.choices() };
+        let request = WarmRequest { tasks: self.tasks, choices: self.settings.choices(), in_background: false };
         let conclude = |warmed| match warmed {
             Warmed::Ran(report) => super::run::conclude(&report, &report, global),
             Warmed::Current(base) => {

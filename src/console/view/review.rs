@@ -43,7 +43,11 @@ pub(super) fn draw(frame: &mut Frame, area: Rect, review: &Review, is_typing: bo
 }
 
 fn tasks(frame: &mut Frame, area: Rect, review: &Review, state: &mut ListState) {
-    let title = review.details.as_ref().map(|it| &it.pull.title).or(review.overview.as_ref().map(|it| &it.subject));
+    let title = review
+        .details
+        .as_ref()
+        .map(|it| &it.pull.title)
+        .or(review.overview.as_ref().map(|it| &it.revision.summary.subject));
     let border = block(&format!("Review · #{} {}", review.number(), title.map_or("", String::as_str)), area);
     let (width, mut lines) = (usize::from(border.inner(area).width), Vec::new());
     state.select(None);

@@ -1,6 +1,9 @@
 //! A world made from nothing for each test: a remote, the operator's clone, and a home for everything.
 
+mod bot;
 mod github;
+pub mod http;
+mod model;
 mod origin;
 mod outcome;
 mod serving;
@@ -9,7 +12,9 @@ mod world;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-pub use github::{FakeGitHub, TOKEN};
+pub use bot::{SECRET, Shop};
+pub use github::{FakeGitHub, TOKEN, lay_over};
+pub use model::{FakeModel, MODEL_KEY, TURN};
 pub use outcome::{Outcome, Running};
 pub use serving::{Serving, free_port, get, is_listening};
 pub use world::World;
@@ -49,6 +54,12 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(started.elapsed() < Duration::from_secs(90), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+#[track_caller]
+pub fn has(text: &serde_json::Value, words: &[&str]) {
+    let text = text.as_str().unwrap_or_else(|| panic!("{text} is no text"));
+    words.iter().for_each(|words| assert!(text.contains(words), "no {words:?} in\n{text}"));
 }
 
 /// The stdout of a docker command that must succeed.

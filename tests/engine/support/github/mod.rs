@@ -4,16 +4,19 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::BuildHasher;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Value, json};
 
+use super::http::{self, Request};
 use super::{Outcome, World, write};
 
+pub mod app;
+mod conversation;
+mod description;
+mod git;
 mod reviews;
 
 pub const TOKEN: &str = "ghp_test";
@@ -22,9 +25,11 @@ const PAGE: usize = 2;
 
 pub struct FakeGitHub(Arc<Mutex<State>>);
 
+type Answer = (u16, String, Value);
+
 #[derive(Default)]
 pub struct State {
-    pulls: BTreeMap<u32, Value>,
+    pub pulls: BTreeMap<u32, Value>,
     pub check_runs: Vec<Value>,
     pub statuses: Vec<&'static str>,
     /// The status and the headers of the next answers, whatever is asked.
@@ -39,15 +44,14 @@ pub struct State {
     pub reviews: Vec<Value>,
     /// The status of the next answers to a posted review, and whether the review is made all the same.
     pub post_failures: VecDeque<(u16, bool)>,
+    /// Those on conversations and on lines, by anybody.
+    pub comments: Vec<Value>,
+    /// The next request whose method and path have this gets no answer, and is or is not carried out.
+    pub stall: Option<(&'static str, bool)>,
+    pub app: app::App,
     violations: Vec<String>,
     origin: PathBuf,
     address: String,
-}
-
-struct Request {
-    url: url::Url,
-    headers: HashMap<String, String>,
-    body: Option<Value>,
 }
 
 impl World {
@@ -56,17 +60,11 @@ impl World {
         let (url, origin) = ("https://github.com/acme/shop", self.path("origin.git"));
         write(&self.path("user/.gitconfig"), &format!("[url \"{}\"]\ninsteadOf = {url}\n", origin.display()));
         Outcome::of(self.program("git").args(["-C", "clone", "remote", "set-url", "origin", url])).exits(0);
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}", listener.local_addr().unwrap());
-        self.variables.extend([("GITHUB_API_URL", address.clone()), ("GH_TOKEN", TOKEN.into())]);
-        let state = Arc::new(Mutex::new(State { origin, address, ..State::default() }));
+        let state = Arc::new(Mutex::new(State { origin, ..State::default() }));
         let shared = state.clone();
-        std::thread::spawn(move || {
-            for connection in listener.incoming().flatten() {
-                let state = shared.clone();
-                std::thread::spawn(move || serve(&connection, &state));
-            }
-        });
+        let address = http::serve(move |request| shared.lock().unwrap().serve(&request));
+        self.variables.extend([("GITHUB_API_URL", address.clone()), ("GH_TOKEN", TOKEN.into())]);
+        state.lock().unwrap().address = address;
         FakeGitHub(state)
     }
 }
@@ -78,14 +76,7 @@ impl FakeGitHub {
 
     /// An open pull request by a person, from branch `pr-N`, with `changes` laid over it. Its head is git's.
     pub fn pull(&self, number: u32, changes: Value) -> &Self {
-        let repo = json!({ "id": 1, "full_name": "acme/shop", "default_branch": "main" });
-        let mut pull = json!({
-            "number": number, "title": format!("Title {number}"), "state": "open", "draft": false, "merged_at": null, "body": null,
-            "user": { "login": "ada", "type": "User" }, "additions": 135, "deletions": 173,
-            "head": { "ref": format!("pr-{number}"), "repo": repo }, "base": { "ref": "main", "sha": "0".repeat(40), "repo": repo },
-        });
-        lay_over(&mut pull, changes);
-        self.state().pulls.insert(number, pull);
+        self.state().add_pull(number, changes);
         self
     }
 }
@@ -98,53 +89,57 @@ impl Drop for FakeGitHub {
     }
 }
 
-fn lay_over(value: &mut Value, changes: Value) {
+pub fn lay_over(value: &mut Value, changes: Value) {
     match changes {
         Value::Object(changes) => changes.into_iter().for_each(|(key, change)| lay_over(&mut value[key], change)),
         change => *value = change,
     }
 }
 
-fn serve(mut connection: &TcpStream, state: &Mutex<State>) {
-    let mut reader = BufReader::new(connection);
-    let lines: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let Some((method, rest)) = lines.first().and_then(|line| line.split_once(' ')) else { return };
-    let headers =
-        lines.iter().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.to_lowercase(), value.into()));
-    let headers: HashMap<String, String> = headers.collect();
-    let length = headers.get("content-length").map(|length| length.parse().unwrap());
-    let body = length.map(|length| serde_json::from_reader(reader.take(length)).unwrap());
-    let mut state = state.lock().unwrap();
-    let request = Request {
-        url: format!("{}{}", state.address, rest.split(' ').next().unwrap()).parse().unwrap(),
-        headers,
-        body,
-    };
-    state.violations.extend(violation(method, &request).map(|why| format!("{method} {}: {why}", request.url)));
-    if state.silent_on.is_some_and(|part| request.url.path().contains(part)) {
-        drop(state);
-        return drop(std::io::copy(&mut connection, &mut std::io::sink()));
-    }
-    let (mut status, headers, body) = state.answer(&request);
-    let mut body = body.to_string();
-    let etag = format!("W/\"{}\"", std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new().hash_one(&body));
-    if status == 200 && request.headers.get("if-none-match") == Some(&etag) {
-        (status, body) = (304, String::new());
-    }
-    state.log.push(format!("{status} {}", request.url.path()));
-    let _ = write!(
-        connection,
-        "HTTP/1.1 {status} -\r\n{headers}etag: {etag}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
-        body.len()
-    );
-}
-
 impl State {
-    fn answer(&mut self, request: &Request) -> (u16, String, Value) {
+    fn add_pull(&mut self, number: u32, changes: Value) {
+        let repo = json!({ "id": 1, "full_name": "acme/shop", "default_branch": "main" });
+        let mut pull = json!({
+            "number": number, "title": format!("Title {number}"), "state": "open", "draft": false, "merged_at": null, "body": null,
+            "user": { "login": "ada", "type": "User" }, "additions": 135, "deletions": 173,
+            "head": { "ref": format!("pr-{number}"), "repo": repo }, "base": { "ref": "main", "sha": "0".repeat(40), "repo": repo },
+        });
+        lay_over(&mut pull, changes);
+        self.pulls.insert(number, pull);
+    }
+
+    fn serve(&mut self, request: &Request) -> http::Answer {
+        let path = request.url.path();
+        let stall =
+            self.stall.take_if(|(on, _)| on.split(' ').all(|part| format!("{} {path}", request.method).contains(part)));
+        if self.silent_on.is_some_and(|part| path.contains(part)) || stall.is_some_and(|(_, is_done)| !is_done) {
+            return None;
+        }
+        self.follow_branches();
+        if path.starts_with(git::PATH) {
+            return Some(self.serve_git(request)).filter(|_| stall.is_none());
+        }
+        self.violations.extend(violation(request).map(|why| format!("{} {}: {why}", request.method, request.url)));
+        let (mut status, headers, body) = self.answer(request);
+        let mut body = body.to_string();
+        let etag =
+            format!("W/\"{}\"", std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new().hash_one(&body));
+        if status == 200 && request.headers.get("if-none-match") == Some(&etag) {
+            (status, body) = (304, String::new());
+        }
+        self.log.push(format!("{status} {path}"));
+        Some((status, format!("{headers}etag: {etag}\r\n"), body.into())).filter(|_| stall.is_none())
+    }
+
+    fn answer(&mut self, request: &Request) -> Answer {
         let refusal = |status, headers| (status, headers, json!({ "message": "No" }));
+        let token = request.headers.get("authorization").map_or("", |header| header.trim_start_matches("Bearer "));
+        let login = if token == TOKEN { reviews::LOGIN } else { app::LOGIN };
         if let Some((status, headers)) = self.failures.pop_front() {
             return refusal(status, headers);
-        } else if request.headers.get("authorization") != Some(&format!("Bearer {TOKEN}")) {
+        } else if request.url.path().starts_with("/app") || request.url.path().ends_with("/installation") {
+            return self.answer_app(request, token);
+        } else if token != TOKEN && self.app.grant(token, "pull_requests") != "write" {
             return refusal(401, String::new());
         } else if let Some(name) = self.renamed.filter(|_| request.url.path().starts_with("/repos/acme/shop/")) {
             return refusal(301, format!("location: {}\r\n", request.url.as_str().replacen("acme/shop", name, 1)));
@@ -162,6 +157,7 @@ impl State {
             (200, link, wrap(items.into_iter().skip((page - 1) * PAGE).take(PAGE).collect()))
         };
         match request.url.path().split('/').skip(4).collect::<Vec<_>>()[..] {
+            ["pulls"] if request.method == "POST" => self.open_pull(request.body.clone().unwrap()),
             ["pulls"] => {
                 let label = |pull: &Value| {
                     format!(
@@ -182,11 +178,23 @@ impl State {
             ["pulls", number] => self
                 .pull(number.parse().unwrap())
                 .map_or(refusal(404, String::new()), |pull| (200, String::new(), pull)),
-            [] if request.url.path() == "/user" => (200, String::new(), json!({ "login": reviews::LOGIN })),
+            [] if request.url.path() == "/repos/acme/shop" => (200, String::new(), self.repository()),
+            ["collaborators", login, "permission"] => self.permission(login),
+            [kind @ ("pulls" | "issues"), number, "comments"] if request.method == "GET" => {
+                paged(self.comments_on(number, kind == "pulls"), |items| items)
+            }
+            ["issues", number, "comments"] => self.take_comment(number, None, request),
+            ["pulls", number, "comments", thread, "replies"] => self.take_comment(number, Some(thread), request),
+            [] if request.url.path() == "/user" && token == TOKEN => {
+                (200, String::new(), json!({ "login": reviews::LOGIN }))
+            }
             ["pulls", number, "files"] => paged(self.files(number), |items| items),
             ["pulls", number, "reviews"] => match &request.body {
-                Some(review) => self.take_review(number, review.clone()),
-                None => paged(self.reviews.clone(), |items| items),
+                Some(review) => self.take_review(number, review.clone(), login),
+                None => {
+                    let is_here = |review: &&Value| review["pr"].is_null() || review["pr"] == number;
+                    paged(self.reviews.iter().filter(is_here).cloned().collect(), |items| items)
+                }
             },
             ["commits", _, "check-runs"] => paged(self.check_runs.clone(), |items| json!({ "check_runs": items })),
             ["commits", _, "status"] => {
@@ -212,7 +220,7 @@ impl State {
     }
 }
 
-fn violation(method: &str, request: &Request) -> Option<String> {
+fn violation(request: &Request) -> Option<String> {
     let required = [
         ("accept", "application/vnd.github+json"),
         ("x-github-api-version", "2022-11-28"),
@@ -223,41 +231,17 @@ fn violation(method: &str, request: &Request) -> Option<String> {
         required.iter().find(|(name, start)| !request.headers.get(*name).is_some_and(|value| value.starts_with(start)))
     {
         return Some(format!("wrong or no {name}"));
-    } else if method != "GET" && !(method == "POST" && request.url.path().ends_with("/reviews")) {
-        return Some("jverify only reads, and posts reviews".into());
-    } else if request.body.as_ref().is_some_and(|body| body["event"] != "COMMENT") {
-        return Some("a review may only comment".into());
     }
-    let method = &method.to_lowercase();
-    let description: Value =
-        serde_json::from_slice(&std::fs::read(std::env::var_os("GITHUB_OPENAPI")?).unwrap()).unwrap();
-    let fits = |template: &str| {
-        let (own, wanted): (Vec<_>, Vec<_>) = (request.url.path().split('/').collect(), template.split('/').collect());
-        own.len() == wanted.len()
-            && own.iter().zip(wanted).all(|(own, wanted)| *own == wanted || wanted.starts_with('{') && !own.is_empty())
+    let body = request.body.as_ref().unwrap_or(&Value::Null);
+    let is_allowed = match (request.method.as_str(), request.url.path().rsplit('/').next().unwrap()) {
+        ("GET", _) | ("POST", "comments" | "replies" | "access_tokens") => true,
+        ("POST", "reviews") => body["event"] == "COMMENT",
+        ("POST", "pulls") => body["draft"] == true && body["head"].as_str().unwrap().starts_with("jverify/"),
+        _ => false,
     };
-    let Some((_, calls)) = description["paths"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .find(|(template, calls)| fits(template) && calls[method].is_object())
-    else {
-        return Some("not in the API's description".into());
-    };
-    let resolve =
-        |item: &Value| item["$ref"].as_str().map_or(item, |name| description.pointer(&name[1..]).unwrap()).clone();
-    let schema = &calls[method]["requestBody"]["content"]["application/json"]["schema"];
-    if let Some(key) = request.body.as_ref().and_then(|body| reviews::undescribed(body, schema)) {
-        return Some(format!("{key} is not in the API's description"));
+    if is_allowed {
+        description::violation(request)
+    } else {
+        Some("jverify only reads, comments and opens drafts".into())
     }
-    let parameters: Vec<_> = calls[method]["parameters"].as_array().into_iter().flatten().map(resolve).collect();
-    request.url.query_pairs().find_map(|(name, value)| {
-        let allows = |parameter: &Value| {
-            parameter["schema"]["enum"].as_array().is_none_or(|values| values.contains(&value.as_ref().into()))
-        };
-        let is_described = parameters
-            .iter()
-            .any(|parameter| parameter["in"] == "query" && parameter["name"] == *name && allows(parameter));
-        (!is_described).then(|| format!("{name}={value} is not in the API's description"))
-    })
 }

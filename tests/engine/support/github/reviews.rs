@@ -16,7 +16,7 @@ impl State {
         self.git(&["diff", "--name-only", "-z", &range]).split_terminator('\0').map(file).collect()
     }
 
-    pub(super) fn take_review(&mut self, number: &str, mut review: Value) -> (u16, String, Value) {
+    pub(super) fn take_review(&mut self, number: &str, mut review: Value, login: &str) -> super::Answer {
         let files = self.files(number);
         let is_shown = |comment: &Value| {
             let patch =
@@ -32,7 +32,8 @@ impl State {
             self.violations.push(format!("GitHub would refuse {review}"));
             return (422, String::new(), json!({ "message": "Unprocessable Entity" }));
         }
-        (review["user"], review["state"]) = (json!({ "login": LOGIN }), "COMMENTED".into());
+        (review["user"], review["state"], review["pr"]) =
+            (json!({ "login": login }), "COMMENTED".into(), number.into());
         let (status, is_made) = self.post_failures.pop_front().unwrap_or((200, true));
         self.reviews.extend(is_made.then(|| review.clone()));
         (status, String::new(), if status == 200 { review } else { json!({ "message": "No", "errors": ["Too much"] }) })
@@ -52,16 +53,4 @@ fn hunks(patch: &str) -> Vec<Vec<u64>> {
         }
     }
     hunks
-}
-
-/// A key of `value`, at any depth, that `schema` does not have.
-pub(super) fn undescribed(value: &Value, schema: &Value) -> Option<String> {
-    match value {
-        Value::Array(items) => items.iter().find_map(|item| undescribed(item, &schema["items"])),
-        Value::Object(fields) => fields.iter().find_map(|(key, field)| match schema["properties"].get(key) {
-            Some(schema) => undescribed(field, schema),
-            None => Some(key.clone()),
-        }),
-        _ => None,
-    }
 }
