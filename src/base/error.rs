@@ -22,11 +22,13 @@ pub struct Error {
     pub detail: Option<String>,
     /// The next step.
     pub hint: Option<String>,
+    /// The program that failed, where a caller may know how to mend that.
+    pub program: Option<&'static str>,
 }
 
 impl Error {
     fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), detail: None, hint: None }
+        Self { kind, message: message.into(), detail: None, hint: None, program: None }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {

@@ -13,6 +13,9 @@ use crate::base::{Narrator, Result, digest, disk, text};
 use crate::git::{Edits, SandboxGit};
 use crate::recipe::RelativePath;
 
+/// What a task left is saved with the edits up to this size. A larger file may be what filled the disk.
+const HUGE: u64 = 10 << 20;
+
 /// Lies beside saved edits, and says what they apply to.
 #[derive(Serialize, Deserialize)]
 struct About {
@@ -43,10 +46,12 @@ impl Bundle {
 
     /// The paths of `edits` that are not just what a task left.
     pub fn unexcused<'a>(&self, edits: &'a Edits, history: &History) -> Vec<&'a Path> {
-        let is_excused =
-            |path: &Path| history.leftovers.get(path.to_string_lossy().as_ref()) == Some(&self.stamp(path));
-        let new = edits.new.iter().chain(&edits.repositories).filter(|path| !is_excused(path));
+        let new = edits.new.iter().chain(&edits.repositories).filter(|path| !self.is_excused(history, path));
         edits.changed.iter().chain(new).map(PathBuf::as_path).collect()
+    }
+
+    fn is_excused(&self, history: &History, path: &Path) -> bool {
+        history.leftovers.get(path.to_string_lossy().as_ref()) == Some(&self.stamp(path))
     }
 
     /// The edits, less what tasks left.
@@ -82,6 +87,12 @@ impl Bundle {
         if edits.as_ref().map_or(true, |edits| edits.incomplete || !edits.is_empty()) {
             disk::make_accessible(&checkout.work_tree)?;
             edits = self.edits(cache_folders).await;
+        }
+        if let Ok(edits) = &mut edits {
+            let history = self.history(placement)?;
+            let is_huge =
+                |path: &Path| checkout.work_tree.join(path).symlink_metadata().is_ok_and(|it| it.len() > HUGE);
+            edits.new.retain(|path| !(self.is_excused(&history, path) && is_huge(path)));
         }
         let has_commits = SandboxGit::has_own_objects(&self.sandbox_git());
         if self.slot.is_scratch() {

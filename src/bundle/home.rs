@@ -190,6 +190,15 @@ impl Repository {
         stored::write(&self.dir().join(format!("pulls/{}.github.json", details.pull.number)), details)
     }
 
+    /// Drops each stored revision, whose commits the mirror may no longer have.
+    pub fn forget_revisions(&self) -> Result<()> {
+        let is_revision = |file: &&PathBuf| file.with_extension("").extension().is_none_or(|kind| kind == "verified");
+        Ok(disk::children(&self.dir().join("pulls"))?
+            .iter()
+            .filter(is_revision)
+            .try_for_each(|file| disk::remove(file))?)
+    }
+
     pub fn remember(&self, number: u64, revision: &Revision) -> Result<()> {
         stored::write(&self.dir().join(format!("pulls/{number}.json")), revision)
     }

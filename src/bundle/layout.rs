@@ -205,6 +205,7 @@ impl Bundle {
             heartbeat: self.control_file("heartbeat").1,
             hosts: Vec::new(),
             network,
+            fence: None,
             limits: limits.clone(),
         }
     }

@@ -108,7 +108,9 @@ impl Bundle {
     }
 
     pub async fn gate(&self) -> Result<Gate> {
-        Ok(Gate { _lock: Lock::exclusive(&self.repository.lock_file(&format!("{}.gate", self.slot))).await? })
+        let lock = Lock::exclusive(&self.repository.lock_file(&format!("{}.gate", self.slot))).await?;
+        // A git that outlives a killed jverify goes on writing the checkout.
+        Ok(Gate { _lock: lock.shared_with_children()? })
     }
 
     /// To be taken under the gate or the hold, so that no move can begin unaware of it.

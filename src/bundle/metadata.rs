@@ -12,6 +12,7 @@ use crate::base::disk::stored::{self, Stored};
 use crate::git::CommitSummary;
 use crate::github::{Checks, Pull};
 use crate::recipe::{RelativePath, TaskResult, Verdict};
+use crate::sandbox::Counters;
 use crate::settings::{Cache, Choices, ConfigProfile};
 
 /// A pull request as the remote last showed it.
@@ -90,6 +91,9 @@ pub struct History {
     pub leftovers: BTreeMap<String, String>,
     /// The `once` tasks that have passed, each as a digest of itself and the container's life.
     pub done_once: BTreeSet<String>,
+    /// As they stood after the last failure, with the life of the container that they belong to.
+    #[serde(default)]
+    pub counters: (String, Counters),
     pub last_run: Option<LastRun>,
 }
 

@@ -16,7 +16,7 @@ pub struct Checkout {
 
 impl Checkout {
     pub(super) fn git(&self) -> Git {
-        Git::at(&self.git_dir).env("GIT_WORK_TREE", &self.work_tree).inside(&self.work_tree)
+        Git::at(&self.git_dir).on_work_tree(&self.work_tree)
     }
 
     pub fn index(&self) -> PathBuf {

@@ -39,6 +39,7 @@ pub(super) struct Git {
     narrator: Option<Narrator>,
     /// What it talks to, and what an App's token must then be good for.
     remote: Option<(Remote, Scope)>,
+    work_tree: Option<PathBuf>,
 }
 
 impl Git {
@@ -95,7 +96,7 @@ impl Git {
             }
         }
         command.kill_on_drop(true).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Self { command, arguments: Vec::new(), input: None, narrator: None, remote: None }
+        Self { command, arguments: Vec::new(), input: None, narrator: None, remote: None, work_tree: None }
             .env("LC_ALL", "C")
             .env("GIT_LITERAL_PATHSPECS", "1")
             .config("core.hooksPath", "/dev/null")
@@ -119,6 +120,11 @@ impl Git {
             self.command.envs(values.map(|(key, value)| (format!("GIT_{role}_{key}"), value)));
         }
         self
+    }
+
+    /// For one that a sandbox can write.
+    pub fn on_work_tree(self, folder: &Path) -> Self {
+        Self { work_tree: Some(folder.into()), ..self.env("GIT_WORK_TREE", folder).inside(folder) }
     }
 
     pub fn inside(mut self, folder: &Path) -> Self {
@@ -164,7 +170,11 @@ impl Git {
                 let _ = stdin.write_all(input).await;
             }
         };
-        let ((), said, output) = tokio::join!(feed, listen(stderr, self.narrator.as_ref()), child.wait_with_output());
+        let run = async { tokio::join!(feed, listen(stderr, self.narrator.as_ref()), child.wait_with_output()) };
+        let ((), said, output) = tokio::select! {
+            ended = run => ended,
+            never = super::fifos::sweep(self.work_tree.as_deref()) => match never {},
+        };
         let output = Output { stderr: said, ..output? };
         tracing::trace!("{}: {}", output.status, complaint(&output.stderr));
         Ok(output)
@@ -177,9 +187,7 @@ impl Git {
             return Ok(output);
         }
         let name = self.arguments.first().map(|name| name.to_string_lossy()).unwrap_or_default();
-        Err(Error::no_verdict(format!("git {name} failed"))
-            .detail(complaint(&output.stderr))
-            .hint("if the disk has room, `jverify clean --caches` makes jverify's copy of the repository anew"))
+        Err(failure(format!("git {name} failed")).detail(complaint(&output.stderr)))
     }
 
     pub async fn bytes(self) -> Result<Vec<u8>> {
@@ -193,6 +201,19 @@ impl Git {
     pub async fn run(self) -> Result<()> {
         self.checked().await.map(drop)
     }
+}
+
+const PROGRAM_NAME: &str = "git";
+
+/// An error that damage to one of jverify's own git folders could explain.
+pub(super) fn failure(message: impl Into<String>) -> Error {
+    let hint = "if the disk has room, `jverify clean --caches` makes jverify's copy of the repository anew";
+    Error { program: Some(PROGRAM_NAME), ..Error::no_verdict(message).hint(hint) }
+}
+
+/// Whether it is such an error.
+pub fn may_be_damage(error: &Error) -> bool {
+    error.program == Some(PROGRAM_NAME)
 }
 
 async fn listen(stderr: Option<tokio::process::ChildStderr>, narrator: Option<&Narrator>) -> Vec<u8> {

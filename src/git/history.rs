@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{config_entries, fields, path_from, terminated};
+use super::command::{config_entries, failure, fields, path_from, terminated};
 use super::{Mirror, Tree};
-use crate::base::{Error, Result};
+use crate::base::Result;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommitSummary {
@@ -59,7 +59,7 @@ impl Mirror {
         match output.status.code() {
             Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim().into())),
             Some(1) => Ok(None),
-            _ => Err(Error::no_verdict("git merge-base failed").detail(String::from_utf8_lossy(&output.stderr))),
+            _ => Err(failure("git merge-base failed").detail(String::from_utf8_lossy(&output.stderr))),
         }
     }
 
@@ -88,7 +88,12 @@ impl Mirror {
         let ask =
             self.git().args(["cat-file", "--batch-check", "--follow-symlinks"]).input(format!("{commit}:{path}\n"));
         let answer = ask.text().await?;
-        let [id, "blob", size] = answer.split(' ').collect::<Vec<_>>()[..] else { return Ok(None) };
+        let [id, "blob", size] = answer.split(' ').collect::<Vec<_>>()[..] else {
+            // git says the same of a path that the commit lacks, and of an object that the mirror has lost.
+            let is_lost = answer.ends_with(" missing")
+                && self.git().args(["ls-tree", commit, "--", path]).text().await?.starts_with("100");
+            return if is_lost { Err(failure(format!("the mirror has lost {path}"))) } else { Ok(None) };
+        };
         let size = size.parse().unwrap_or(u64::MAX);
         let content = if size <= limit { self.git().args(["cat-file", "blob", id]).bytes().await? } else { Vec::new() };
         Ok(Some((size, content)))
@@ -109,7 +114,7 @@ impl Mirror {
             rest = rest.get(line + size + 2..)?;
             Some(content)
         };
-        ids.iter().map(|id| next().ok_or_else(|| Error::no_verdict(format!("the mirror lacks object {id}")))).collect()
+        ids.iter().map(|id| next().ok_or_else(|| failure(format!("the mirror lacks object {id}")))).collect()
     }
 
     /// The entries of a committed file in git's config format. A missing or broken one has none.

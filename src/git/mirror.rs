@@ -90,10 +90,13 @@ impl Mirror {
         }
         let patterns = ["HEAD", "refs/heads/*", "refs/pull/*/head"];
         let text = self.git_as_operator().args(["ls-remote", "--symref", Remote::NAME]).args(patterns).text().await;
-        let mut listing = Listing::default();
-        for (value, name) in
-            text.map_err(|error| self.unreachable(error))?.lines().filter_map(|line| line.split_once('\t'))
-        {
+        if text.is_err() {
+            // Unless the mirror itself cannot be read, this is no reason to examine it.
+            self.git().args(["for-each-ref", "--count=1"]).run().await?;
+        }
+        let (text, mut listing) =
+            (text.map_err(|error| Error { program: None, ..self.unreachable(error) })?, Listing::default());
+        for (value, name) in text.lines().filter_map(|line| line.split_once('\t')) {
             if let (Some(branch), "HEAD") = (value.strip_prefix("ref: refs/heads/"), name) {
                 listing.default_branch = Some(branch.into());
             } else if let Some(branch) = name.strip_prefix("refs/heads/").filter(|_| !value.starts_with("ref:")) {
@@ -108,7 +111,7 @@ impl Mirror {
     /// Fetches a branch, the head of a pull request if one is given, and the tags that point into them.
     pub async fn fetch(&self, pull: Option<u64>, base: &str, narrator: &Narrator) -> Result<Tips> {
         let _lock = self.lock().await?;
-        if !self.dir.join("refs/bases").exists() {
+        if !self.has_fetched() {
             // This only saves time.
             let _ = self.borrow(narrator).await;
         }
@@ -179,7 +182,12 @@ impl Mirror {
         Ok(disk::remove(&self.dir.join("refs/pins").join(holder))?)
     }
 
-    pub fn exists(&self) -> bool {
+    /// False for a new one, and for one that was emptied.
+    pub fn has_fetched(&self) -> bool {
+        self.exists() && self.dir.join("refs/bases").exists()
+    }
+
+    fn exists(&self) -> bool {
         self.dir.join("HEAD").is_file() && self.objects().is_dir() && self.dir.join("refs").is_dir()
     }
 
@@ -187,10 +195,18 @@ impl Mirror {
     pub(super) async fn lock(&self) -> Result<Lock> {
         let lock = Lock::exclusive(&self.dir.with_extension("lock")).await?;
         if !self.exists() {
-            disk::remove(&self.dir)?;
-            create_git_dir(&self.dir, "ref: refs/heads/none", "\tbare = true\n")?;
+            self.start_over(&lock)?;
         }
         Ok(lock)
+    }
+
+    /// Leaves it empty. The folder of its objects stays the same one, since containers have that mounted.
+    pub(super) fn start_over(&self, _lock: &Lock) -> Result<()> {
+        disk::remove(&self.dir.join("HEAD"))?;
+        for part in disk::children(&self.dir)? {
+            if part == self.objects() && part.is_dir() { disk::empty(&part) } else { disk::remove(&part) }?;
+        }
+        create_git_dir(&self.dir, "ref: refs/heads/none", "\tbare = true\n")
     }
 
     /// Removes the ref locks that a killed fetch left, and says whether there were any.
@@ -212,8 +228,9 @@ impl Mirror {
                 "check the name and the network; a private repository needs git credentials, which `gh auth setup-git` sets up"
             }
         };
-        let detail = error.detail.unwrap_or(error.message).replace(&self.remote.url, &self.remote.public_url());
-        Error::no_verdict(format!("cannot fetch from {}", self.remote.public_url())).detail(detail).hint(hint)
+        let detail =
+            error.detail.as_ref().unwrap_or(&error.message).replace(&self.remote.url, &self.remote.public_url());
+        Error { message: format!("cannot fetch from {}", self.remote.public_url()), ..error }.detail(detail).hint(hint)
     }
 }
 

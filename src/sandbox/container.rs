@@ -1,43 +1,28 @@
 //! A bundle's container: how it is confined, started and removed.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use bollard::models::{
     ContainerCreateBody, ContainerSummary, ContainerSummaryStateEnum, HealthConfig, HostConfig, HostConfigLogConfig,
-    Mount as EngineMount, MountType, MountVolumeOptions, SystemInfo,
+    SystemInfo,
 };
 use bollard::query_parameters::{CreateContainerOptions, ListContainersOptions, RemoveContainerOptions};
 use futures::future::join_all;
 
-use super::account::{Account, has_security_option};
+use super::account::Account;
 use super::engine::{elsewhere, failed, found, status};
 use super::process::shell;
-use super::{Engine, Image, private_engine};
-use crate::base::{Error, Result, digest};
-use crate::settings::{Limits, Network};
+use super::{Engine, Image, Mount, fence, private_engine};
+use crate::base::disk::Lock;
+use crate::base::{Error, Narrator, Result, digest};
+use crate::settings::{Fence, Limits, Network};
 
 pub(super) const IDLE: &str = include_str!("scripts/idle.sh");
-const SPEC_LABEL: &str = "jverify.spec";
+pub(super) const SPEC_LABEL: &str = "jverify.spec";
 const OWNER_LABEL: &str = "jverify.bundle";
-
-#[derive(Clone, Debug)]
-pub struct Mount {
-    pub source: PathBuf,
-    pub target: String,
-    pub read_only: bool,
-}
-
-impl Mount {
-    pub fn writable(source: PathBuf, target: impl Into<String>) -> Self {
-        Self { source, target: target.into(), read_only: false }
-    }
-
-    pub fn read_only(source: PathBuf, target: impl Into<String>) -> Self {
-        Self { source, target: target.into(), read_only: true }
-    }
-}
+/// Holds [`Container::cut_off`].
+const CUT_OFF_LABEL: &str = "jverify.cut-off";
 
 #[derive(Debug)]
 pub struct ContainerSpec {
@@ -54,16 +39,15 @@ pub struct ContainerSpec {
     /// Names that lead to its own loopback, where its services listen.
     pub hosts: Vec<String>,
     pub network: Network,
+    pub fence: Option<Fence>,
     pub limits: Limits,
 }
 
 impl ContainerSpec {
     fn digest(&self) -> String {
         let Limits { memory, processes, idle, .. } = self.limits;
-        digest::of([format!(
-            "{:?}",
-            (&self.image.id, &self.mounts, &self.hosts, self.network, memory, processes, idle)
-        )])
+        let confinement = (self.network, &self.fence, memory, processes, idle);
+        digest::of([format!("{:?}", (&self.image.id, &self.mounts, &self.hosts, confinement))])
     }
 }
 
@@ -73,13 +57,16 @@ pub struct ContainerState {
     pub running: bool,
     /// Differs each time that the container is started.
     pub(super) life: String,
-    pub ran_out_of_memory: bool,
+    is_fenced: bool,
+    cut_off: Option<String>,
     spec: Option<String>,
 }
 
 impl ContainerState {
+    /// One that is to be fenced fits only while it runs, since the fence is put up with a new container.
     pub fn fits(&self, spec: &ContainerSpec) -> bool {
-        self.has_spec(&spec.digest())
+        let is_safe = spec.fence.is_none() || self.running && (self.is_fenced || self.cut_off.is_some());
+        is_safe && self.has_spec(&spec.digest())
     }
 
     pub(super) fn has_spec(&self, digest: &str) -> bool {
@@ -101,6 +88,8 @@ pub struct Container {
     pub(super) engine: Engine,
     pub id: String,
     pub life: String,
+    /// Why it has no network, where it was meant to have a fenced one.
+    pub cut_off: Option<String>,
 }
 
 impl Engine {
@@ -112,10 +101,14 @@ impl Engine {
             return Err(Error::no_verdict(format!("container {name} is not jverify's")).hint("rename or remove it"));
         }
         let (id, state) = (container.id.unwrap_or_default(), container.state.unwrap_or_default());
+        let life = format!("{id} {}", state.started_at.unwrap_or_default());
+        let networks = container.network_settings.and_then(|settings| settings.networks).unwrap_or_default();
+        let mut aliases = networks.into_values().flat_map(|endpoint| endpoint.aliases.unwrap_or_default());
         Ok(Some(ContainerState {
             running: state.running == Some(true),
-            life: format!("{id} {}", state.started_at.unwrap_or_default()),
-            ran_out_of_memory: state.oom_killed == Some(true),
+            is_fenced: aliases.any(|alias| alias == fence::alias(&life)),
+            cut_off: labels.remove(CUT_OFF_LABEL),
+            life,
             spec: labels.remove(SPEC_LABEL),
             id,
         }))
@@ -123,7 +116,8 @@ impl Engine {
 
     /// The container of `state`, if it is running.
     pub fn running(&self, state: &ContainerState) -> Option<Container> {
-        state.running.then(|| Container { engine: self.clone(), id: state.id.clone(), life: state.life.clone() })
+        let ContainerState { running, id, life, cut_off, .. } = state.clone();
+        running.then(|| Container { engine: self.clone(), id, life, cut_off })
     }
 
     /// Starts a stopped container again.
@@ -132,14 +126,46 @@ impl Engine {
         self.inspect(id).await?.and_then(|state| self.running(&state)).ok_or_else(stopped_at_once)
     }
 
-    pub async fn start(&self, spec: &ContainerSpec) -> Result<Container> {
+    /// `helper` is what came of [`Self::fence_image`], for a `spec` that has a fence. Where that cannot be put up,
+    /// the container gets no network.
+    pub async fn start(
+        &self,
+        spec: &ContainerSpec,
+        helper: Option<Result<Image>>,
+        narrator: &Narrator,
+    ) -> Result<Container> {
+        let starting = self.starting().await?;
+        let why = match helper {
+            None => return self.resume(&self.create_sandbox(spec, &starting, None).await?.0).await,
+            Some(Err(why)) => why,
+            Some(Ok(helper)) => {
+                let (id, network) = self.create_sandbox(spec, &starting, None).await?;
+                match self.start_fenced(&id, &network, spec, &helper, narrator).await? {
+                    Ok(container) => return Ok(container),
+                    Err(why) => why,
+                }
+            }
+        };
+        self.remove(&spec.owner).await?;
+        let last_words = why.detail.as_deref().and_then(|detail| detail.lines().rfind(|line| line.len() > 20));
+        let why =
+            format!("{}{}", why.message, last_words.map(|line| format!(" ({})", line.trim())).unwrap_or_default());
+        self.resume(&self.create_sandbox(spec, &starting, Some(why)).await?.0).await
+    }
+
+    /// Gives its id, and its network's.
+    async fn create_sandbox(
+        &self,
+        spec: &ContainerSpec,
+        starting: &Lock,
+        cut_off: Option<String>,
+    ) -> Result<(String, String)> {
         let info = self.info().await?;
         let account = Account::of_operator(&info);
-        let starting = self.starting().await?;
         let network = async {
             match spec.network {
-                Network::Default => self.network(&starting).await,
-                Network::None => Ok("none".to_owned()),
+                Network::Default if cut_off.is_none() => self.network(starting).await,
+                _ => Ok("none".to_owned()),
             }
         };
         // Neither is dropped halfway, which could leave something behind.
@@ -149,12 +175,11 @@ impl Engine {
         // An older engine leaves a container's loopback without ::1, to which some servers bind.
         let has_ipv6 = std::path::Path::new("/proc/sys/net/ipv6").exists();
         let host_config = HostConfig {
-            mounts: Some(self.mounts(spec.mounts.iter().chain(&account_files), &spec.image)),
-            network_mode: Some(network),
+            network_mode: Some(network.clone()),
             extra_hosts: Some(spec.hosts.iter().map(|name| format!("{name}:127.0.0.1")).collect()),
             sysctls: has_ipv6.then(|| HashMap::from([("net.ipv6.conf.lo.disable_ipv6".into(), "0".into())])),
             log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
-            ..confined(&info, &spec.limits)
+            ..self.mounted(&info, spec.mounts.iter().chain(&account_files), &spec.image, &spec.limits)
         };
         let body = ContainerCreateBody {
             image: Some(spec.image.id.clone()),
@@ -166,7 +191,8 @@ impl Engine {
             host_config: Some(host_config),
             ..Default::default()
         };
-        self.resume(&self.create(&spec.name, &spec.owner, spec.digest(), body).await?).await
+        let labels = [(SPEC_LABEL, spec.digest())].into_iter().chain(cut_off.map(|why| (CUT_OFF_LABEL, why)));
+        Ok((self.create(&spec.name, &spec.owner, labels.collect(), body).await?, network))
     }
 
     pub(super) async fn info(&self) -> Result<SystemInfo> {
@@ -178,37 +204,34 @@ impl Engine {
         &self,
         name: &str,
         owner: &str,
-        spec: String,
+        own_labels: HashMap<&str, String>,
         body: ContainerCreateBody,
     ) -> Result<String> {
         tracing::debug!("starting container {name} from {}", body.image.as_deref().unwrap_or_default());
         let mut labels = self.labels();
-        labels.extend([(SPEC_LABEL.into(), spec), (OWNER_LABEL.into(), owner.into())]);
+        labels.extend(
+            own_labels.into_iter().chain([(OWNER_LABEL, owner.into())]).map(|(key, value)| (key.into(), value)),
+        );
         let healthcheck = Some(HealthConfig { test: Some(vec!["NONE".into()]), ..Default::default() });
+        let body = ContainerCreateBody { labels: Some(labels), healthcheck, ..body };
         let options = CreateContainerOptions { name: Some(name.into()), ..Default::default() };
-        match self
-            .docker
-            .create_container(Some(options), ContainerCreateBody { labels: Some(labels), healthcheck, ..body })
-            .await
-        {
-            Ok(created) => Ok(created.id),
-            Err(error) if error.to_string().contains("bind source path does not exist") => {
-                Err(elsewhere(&self.endpoint))
-            }
-            Err(error) => Err(failed("create the container")(error)),
-        }
-    }
-
-    /// `binds`, and the volumes that `image` declares, which the engine would otherwise make without our label.
-    pub(super) fn mounts<'a>(&self, binds: impl Iterator<Item = &'a Mount>, image: &Image) -> Vec<EngineMount> {
-        let mut mounts: Vec<_> = binds.map(bind).collect();
-        for target in image.volumes.iter().map(|target| Some(target.trim_end_matches('/').to_owned())) {
-            if mounts.iter().all(|mount| mount.target != target) {
-                let volume_options = Some(MountVolumeOptions { labels: Some(self.labels()), ..Default::default() });
-                mounts.push(EngineMount { typ: Some(MountType::VOLUME), target, volume_options, ..Default::default() });
+        let mut patience = 0..100;
+        loop {
+            match self.docker.create_container(Some(options.clone()), body.clone()).await {
+                Ok(created) => return Ok(created.id),
+                // The engine is still carrying out the last request of a jverify that was killed.
+                Err(error) if error.to_string().contains("already in use") && patience.next().is_some() => {
+                    match self.inspect(name).await? {
+                        Some(late) => self.remove_by_id(&late.id).await?,
+                        None => tokio::time::sleep(Duration::from_millis(50)).await,
+                    }
+                }
+                Err(error) if error.to_string().contains("bind source path does not exist") => {
+                    return Err(elsewhere(&self.endpoint));
+                }
+                Err(error) => return Err(failed("create the container")(error)),
             }
         }
-        mounts
     }
 
     /// Removes a bundle's sandbox and services, and so ends all that runs in them.
@@ -279,35 +302,6 @@ impl Container {
 pub(super) fn stopped_at_once() -> Error {
     Error::no_verdict("the container stopped before anything could run in it")
         .hint("an image needs /bin/sh, sleep and cat, built for this machine; choose another with --image")
-}
-
-/// What holds for a sandbox and for a service alike.
-pub(super) fn confined(info: &SystemInfo, limits: &Limits) -> HostConfig {
-    let memory = limits.memory.map(|bytes| bytes as i64).or(info.mem_total.map(|total| total / 4 * 3));
-    HostConfig {
-        init: Some(true),
-        cap_drop: Some(vec!["ALL".into()]),
-        security_opt: Some(vec!["no-new-privileges".into()]),
-        pids_limit: Some(limits.processes.into()),
-        memory,
-        memory_swap: memory,
-        // The least weight, which counts only while something else wants the processor.
-        cpu_shares: limits.in_background.then_some(2),
-        shm_size: Some(1 << 30),
-        // Under a remapped namespace, no uid inside would be the operator's.
-        userns_mode: has_security_option(info, "userns").then(|| "host".into()),
-        ..Default::default()
-    }
-}
-
-fn bind(mount: &Mount) -> EngineMount {
-    EngineMount {
-        typ: Some(MountType::BIND),
-        source: Some(mount.source.to_string_lossy().into()),
-        target: Some(mount.target.clone()),
-        read_only: Some(mount.read_only),
-        ..Default::default()
-    }
 }
 
 pub(super) fn idle_arguments(spec: &ContainerSpec) -> Vec<String> {

@@ -2,9 +2,12 @@
 
 mod account;
 mod build;
+mod confinement;
 mod container;
+mod counters;
 pub mod dockerfile;
 mod engine;
+mod fence;
 mod image;
 mod network;
 pub mod private_engine;
@@ -14,7 +17,9 @@ mod service;
 mod tunnel;
 
 pub use build::{Build, DEFAULT_DOCKERFILE};
-pub use container::{Container, ContainerSpec, ContainerState, Mount};
+pub use confinement::Mount;
+pub use container::{Container, ContainerSpec, ContainerState};
+pub use counters::Counters;
 pub use engine::Engine;
 pub use image::Image;
 pub use process::{Launch, Output, Process, ProcessInput, Stream, TerminalSize};

@@ -16,25 +16,24 @@ impl Engine {
         Ok(Lock::shared(&self.folder.join("starting.lock")).await?)
     }
 
-    /// Makes sure of the network, and gives its name.
+    /// Makes sure of the network, and gives its id. After a kill, an older engine can have two of one name.
     pub(super) async fn network(&self, _starting: &Lock) -> Result<String> {
-        let name = format!("jverify-{}", &digest::of([&self.home])[..12]);
-        // An older engine would make a second network of the same name.
         let _creating = Lock::exclusive(&self.folder.join("network.lock")).await?;
-        if self.networks().await?.is_empty() {
-            let request = NetworkCreateRequest {
-                name: name.clone(),
-                driver: Some("bridge".into()),
-                options: Some(HashMap::from([("com.docker.network.bridge.enable_icc".into(), "false".into())])),
-                labels: Some(self.labels()),
-                ..Default::default()
-            };
-            self.docker.create_network(request).await.map_err(|error| {
-                failed("create a network")(error)
-                    .hint("free an address range with `docker network prune`, or use --network none")
-            })?;
+        if let Some(id) = self.networks().await?.into_iter().min() {
+            return Ok(id);
         }
-        Ok(name)
+        let request = NetworkCreateRequest {
+            name: format!("jverify-{}", &digest::of([&self.home])[..12]),
+            driver: Some("bridge".into()),
+            options: Some(HashMap::from([("com.docker.network.bridge.enable_icc".into(), "false".into())])),
+            labels: Some(self.labels()),
+            ..Default::default()
+        };
+        let created = self.docker.create_network(request).await.map_err(|error| {
+            failed("create a network")(error)
+                .hint("free an address range with `docker network prune`, or use --network none")
+        })?;
+        Ok(created.id)
     }
 
     /// Removes what a killed start left, and the network once no bundle has a container.

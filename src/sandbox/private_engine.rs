@@ -20,7 +20,8 @@ pub const ADDRESS: &str = "tcp://127.0.0.1:2375";
 impl Engine {
     /// It sees each writable folder of the bundle at the sandbox's path for it, so that bind mounts work.
     pub async fn private_engine(&self, sandbox: &Container, spec: &ContainerSpec, image: &Image) -> Result<Container> {
-        let Account { uid, gid } = Account::of_operator(&self.info().await?);
+        let info = self.info().await?;
+        let Account { uid, gid } = Account::of_operator(&info);
         let owner = format!("{uid}:{gid}");
         let mut script = vec![include_str!("scripts/engine.sh"), "jverify", ADDRESS, &owner];
         script.extend(spec.mounts.iter().filter(|mount| !mount.read_only).map(|mount| mount.target.as_str()));
@@ -32,12 +33,16 @@ impl Engine {
             ready: Some(format!("docker --host {ADDRESS} version")),
             timeout: Duration::from_mins(1),
         };
+        let HostConfig { mounts, binds, .. } = self.mounted(&info, spec.mounts.iter(), image, &spec.limits);
+        // It needs no label, and a new one would lock the sandbox out of its own folders.
+        let binds = binds.map(|binds| binds.iter().map(|bind| bind.trim_end_matches(":Z").into()).collect());
         let privileged = |confined| HostConfig {
             privileged: Some(true),
             cap_add: None,
             cap_drop: None,
             security_opt: None,
-            mounts: Some(self.mounts(spec.mounts.iter(), image)),
+            mounts,
+            binds,
             ..confined
         };
         self.sidecar(&Sidecar { sandbox, spec, service: &service, image }, privileged).await.map_err(|error| {

@@ -8,7 +8,7 @@ use bollard::models::{ContainerCreateBody, ExecConfig, HostConfig, HostConfigLog
 use bollard::query_parameters::LogsOptions;
 use futures::TryStreamExt;
 
-use super::container::{IDLE, confined, idle_arguments};
+use super::container::{IDLE, SPEC_LABEL, idle_arguments};
 use super::engine::failed;
 use super::process::shell;
 use super::{Container, ContainerSpec, Engine, Image};
@@ -82,11 +82,10 @@ impl Engine {
         let heartbeat = spec.mounts.iter().filter(|mount| mount.read_only && spec.heartbeat.starts_with(&mount.target));
         let log_limit = HashMap::from([("max-size".to_owned(), "1m".to_owned())]);
         let host_config = HostConfig {
-            mounts: Some(self.mounts(heartbeat, image)),
             network_mode: Some(format!("container:{}", sandbox.id)),
             cap_add: image.starts_as_root.then(|| TO_STEP_DOWN.map(Into::into).into()),
             log_config: Some(HostConfigLogConfig { typ: Some("json-file".into()), config: Some(log_limit) }),
-            ..confined(&info, &spec.limits)
+            ..self.mounted(&info, heartbeat, image, &spec.limits)
         };
         let body = ContainerCreateBody {
             image: Some(image.id.clone()),
@@ -95,7 +94,7 @@ impl Engine {
             host_config: Some(loosen(host_config)),
             ..Default::default()
         };
-        let id = self.create(name, &spec.owner, wanted, body).await?;
+        let id = self.create(name, &spec.owner, [(SPEC_LABEL, wanted)].into(), body).await?;
         self.docker.start_container(&id, None).await.map_err(failed(format!("start service {}", service.name)))?;
         let life = self.inspect(&id).await?.map(|state| state.life).unwrap_or_default();
 
@@ -105,10 +104,10 @@ impl Engine {
             let _ =
                 self.docker.start_exec(&exec.id, Some(StartExecOptions { detach: true, ..Default::default() })).await;
         }
-        Ok(Container { engine: self.clone(), id, life })
+        Ok(Container { engine: self.clone(), id, life, cut_off: None })
     }
 
-    async fn last_output(&self, id: &str) -> String {
+    pub(super) async fn last_output(&self, id: &str) -> String {
         let options = LogsOptions { stdout: true, stderr: true, tail: "15".into(), ..Default::default() };
         self.docker.logs(id, Some(options)).map_ok(|line| line.to_string()).try_collect().await.unwrap_or_default()
     }

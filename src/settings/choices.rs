@@ -29,7 +29,7 @@ pub enum Cache {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Network {
-    /// The outside is reachable, other bundles are not
+    /// The internet, and for a trusted PR also the host and its private networks
     #[default]
     Default,
     /// Only the container's own loopback

@@ -8,7 +8,7 @@ use bytesize::ByteSize;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Cache, Choices, ConfigProfile, Grants, Limits, Network, RepositorySettings, Secrets};
+use super::{AllowedHost, Cache, Choices, ConfigProfile, Fence, Grants, Limits, Network, RepositorySettings, Secrets};
 use crate::base::document::{self, Document};
 use crate::base::{Error, Result, disk};
 use crate::recipe::VariableName;
@@ -35,6 +35,9 @@ struct Table {
     config_dirs: Option<BTreeMap<VariableName, PathBuf>>,
     private_engine: Option<String>,
 
+    allow_hosts: Option<Vec<AllowedHost>>,
+    fence_image: Option<String>,
+
     warm: Option<bool>,
     merge: Option<bool>,
     limits: WrittenLimits,
@@ -45,6 +48,8 @@ struct Table {
 #[serde(default, deny_unknown_fields)]
 struct WrittenLimits {
     memory: Option<ByteSize>,
+    output: Option<ByteSize>,
+    free_disk: Option<ByteSize>,
     processes: Option<std::num::NonZeroU32>,
     #[serde(with = "humantime_serde")]
     timeout: Option<Duration>,
@@ -91,6 +96,7 @@ impl Settings {
             ($($key:ident).+) => { own.$($key).+.as_ref().or(global.$($key).+.as_ref()).cloned() };
         }
         let config_dirs = setting!(config_dirs).unwrap_or_default();
+        let mut build_args = setting!(build_args).unwrap_or_default();
         RepositorySettings {
             defaults: self.choices(own).over(&self.choices(global)),
             grants: Grants {
@@ -104,11 +110,18 @@ impl Settings {
                 processes: setting!(limits.processes).map_or(8_192, Into::into),
                 timeout: setting!(limits.timeout).unwrap_or(Duration::from_hours(2)),
                 idle: setting!(limits.idle).unwrap_or(Duration::from_mins(30)),
+                output: setting!(limits.output).unwrap_or(ByteSize::gb(2)).0,
+                free_disk: setting!(limits.free_disk).map(|size| size.0),
                 in_background: false,
+            },
+            fence: Fence {
+                allowed: setting!(allow_hosts).unwrap_or_default(),
+                image: setting!(fence_image),
+                base: build_args.remove(Fence::BASE),
             },
             warm: setting!(warm).unwrap_or(true),
             merge: setting!(merge).unwrap_or(false),
-            build_args: setting!(build_args).unwrap_or_default(),
+            build_args,
         }
     }
 

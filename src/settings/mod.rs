@@ -1,6 +1,7 @@
 //! The operator's settings: defaults for bundles, grants and limits. Only these can grant.
 
 mod choices;
+mod fence;
 mod file;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use choices::{Cache, Choices, ConfigProfile, Network};
+pub use fence::{AllowedHost, Fence};
 pub use file::Settings;
 use serde::Deserialize;
 
@@ -19,6 +21,7 @@ pub struct RepositorySettings {
     pub defaults: Choices,
     pub grants: Grants,
     pub limits: Limits,
+    pub fence: Fence,
     /// Whether runs may start warming in the background.
     pub warm: bool,
     /// Whether the merge result is verified where the command line does not say.
@@ -79,6 +82,10 @@ pub struct Limits {
     pub processes: u32,
     /// For a task that sets none and that nobody is watching.
     pub timeout: Duration,
+    /// The most that one task may print.
+    pub output: u64,
+    /// The disk that a task must leave free. `None` means a figure that suits the disk.
+    pub free_disk: Option<u64>,
     /// How long an unused container stays up.
     pub idle: Duration,
     /// Whether the container gives way to all other work.

@@ -19,6 +19,15 @@ pub async fn diff(
     request: &Request,
     which: Difference,
 ) -> Result<tempfile::NamedTempFile> {
+    session.mending(&target.bundle, async || write(session, target, request, which).await).await
+}
+
+async fn write(
+    session: &Session<'_>,
+    target: &Target,
+    request: &Request,
+    which: Difference,
+) -> Result<tempfile::NamedTempFile> {
     let (bundle, repository) = (&target.bundle, &target.bundle.repository);
     let (_in_use, before) = (repository.enter().await?, bundle.metadata()?);
     let patch = tempfile::NamedTempFile::new_in(repository.dir())?;

@@ -1,5 +1,6 @@
 //! Carries one process's output, input and terminal, and sees it to its end.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -8,6 +9,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::guard::Breach;
 use super::workspace::Workspace;
 use super::{Event, Output, Session};
 use crate::base::{Error, Result};
@@ -35,6 +37,8 @@ pub(super) struct Command<'a> {
     /// It reads what is piped in, and at a terminal Ctrl-C is its own to deal with.
     pub interactive: bool,
     pub timeout: Option<Duration>,
+    /// Whether it is ended at the limits on output, disk and processes. A person's shell is not.
+    pub is_guarded: bool,
     pub role: Role<'a>,
 }
 
@@ -49,6 +53,7 @@ pub(super) enum Role<'a> {
 pub(super) enum Ending {
     Exited { code: i64, saw_ctrl_c: bool },
     TimedOut,
+    Breached(Breach),
 }
 
 impl Workspace<'_> {
@@ -85,17 +90,20 @@ impl Workspace<'_> {
         let takes_input = terminal.is_some() || command.interactive;
         session.emit(Event::Attached { terminal: terminal.is_some(), input: takes_input });
         let (input, mut saw_ctrl_c) = (takes_input.then(|| process.take_input()).flatten(), false);
+        let printed = Cell::new(0);
         let stopped = {
             let mut output = std::pin::pin!(carry_output(
                 session,
                 &mut process,
                 command.task,
                 command.role,
+                &printed,
                 Linger { file: hold_file, is_on: false }
             ));
             let stopped = tokio::select! {
                 biased;
                 () = stop.cancelled() => Some(Err(Error::interrupted())),
+                breach = Box::pin(self.watch(&printed)), if command.is_guarded => Some(Ok(Ending::Breached(breach))),
                 carried = &mut output => carried.err().map(Err),
                 () = sleep(command.timeout) => Some(Ok(Ending::TimedOut)),
                 never = carry_input(session, input, command.interactive, &mut saw_ctrl_c) => match never {},
@@ -107,7 +115,13 @@ impl Workspace<'_> {
                         drop(tokio::time::timeout(Duration::from_secs(3), output).await)
                     }
                 };
-                let (ended, ()) = tokio::join!(self.container.end(&lease.mark, Some(leader)), last_words);
+                let end = async {
+                    match stopped {
+                        Ok(Ending::Breached(breach)) if breach.takes_the_sandbox() => self.container.remove().await,
+                        _ => self.container.end(&lease.mark, Some(leader)).await,
+                    }
+                };
+                let (ended, ()) = tokio::join!(end, last_words);
                 ended.inspect_err(|_| session.emit(Event::Detached))?;
             }
             stopped
@@ -171,6 +185,7 @@ async fn carry_output(
     process: &mut Process,
     task: Option<Arc<str>>,
     role: Role<'_>,
+    printed: &Cell<u64>,
     mut linger: Linger,
 ) -> Result<()> {
     let room = Arc::new(Semaphore::new(BACKLOG));
@@ -194,6 +209,7 @@ async fn carry_output(
             }
         };
         let Some(output) = output else { return Ok(()) };
+        printed.update(|bytes| bytes + output.bytes.len() as u64);
         if let Role::Server { last_output, .. } = role {
             let mut last = last_output.lock().unwrap_or_else(PoisonError::into_inner);
             last.extend_from_slice(&output.bytes);

@@ -47,12 +47,11 @@ impl Header {
             facts.push(("cache", format!("{}, {origin}", placement.cache)));
             facts.push(("image", placement.image_name.clone()));
         }
-        facts.extend(
-            choices
-                .network
-                .filter(|network| *network != Network::Default)
-                .map(|network| ("network", network.to_string())),
-        );
+        match choices.network.unwrap_or_default() {
+            Network::None => facts.push(("network", Network::None.to_string())),
+            _ if placement.is_some_and(|it| !it.trusted || it.confined) => facts.push(("network", "fenced".into())),
+            _ => {}
+        }
         facts.extend(choices.recipe.as_ref().map(|path| ("recipe", path.display().to_string())));
         let branch = choices.role_branch.as_ref().map(|branch| format!(" at {branch}")).unwrap_or_default();
         facts.extend(choices.role.as_ref().map(|role| ("role", format!("{role}{branch}"))));

@@ -6,7 +6,7 @@ use super::{Event, Header, Session, Target, image};
 use crate::base::{Result, text};
 use crate::bundle::{Attached, ConfigSources, Destination, Gate, Hold, Metadata, Mover, Placement, Side};
 use crate::sandbox::{ContainerSpec, Engine, Image};
-use crate::settings::Choices;
+use crate::settings::{Choices, Fence, Network};
 
 pub(super) const BYSTANDERS: [Attached; 2] = [Attached::Shell, Attached::Server];
 
@@ -30,6 +30,8 @@ pub(super) struct Placed<'a> {
     pub config: ConfigSources,
     /// Whether it took a move to get there.
     pub has_moved: bool,
+    /// What came of getting the fence's helper, where the move has tried that.
+    pub helper: Option<Result<Image>>,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +93,7 @@ impl<'a> Placing<'a> {
             Purpose::Use => (to.differs_from(before.as_ref()), &BYSTANDERS[..]),
             Purpose::Reset(sparing) => (Some("a refresh would end it"), sparing),
         };
+        let mut helper = None;
         let placement = match (current, why) {
             (Some(mut placement), None) => {
                 if inspection.recipe_error.is_none() {
@@ -110,11 +113,15 @@ impl<'a> Placing<'a> {
                     let (old, new) = (text::short(&old.head), text::short(&revision.head));
                     narrator.note(format!("the head moved from {old} to {new}"));
                 }
-                let mut starting = None;
+                let (mut starting, fence) = (None, fence(target, trusted, choices));
+                if matches!(purpose, Purpose::Use) {
+                    helper = session.fence_helper(&engine, fence.as_ref()).await?;
+                }
                 let start_early = |placement: &Placement| {
-                    let (engine, spec) = (engine.clone(), container_spec(target, choices, sidecars, placement, &image));
-                    starting =
-                        matches!(purpose, Purpose::Use).then(|| tokio::spawn(async move { engine.start(&spec).await }));
+                    let spec = container_spec(target, choices, sidecars, fence, placement, &image);
+                    let (engine, helper, narrator) = (engine.clone(), helper.clone(), narrator.clone());
+                    let start = async move { engine.start(&spec, helper, &narrator).await };
+                    starting = matches!(purpose, Purpose::Use).then(|| tokio::spawn(start));
                 };
                 let mover = Mover { gate, engine: &engine, narrator, cancel: &session.cancel };
                 let moved = bundle.relocate(&mover, before.as_ref(), &mut inspection.metadata, &to, start_early).await;
@@ -134,19 +141,27 @@ impl<'a> Placing<'a> {
             let missing = text::list(&placement.missing);
             narrator.warn(format!("missing from the checkout: {missing}; `jverify refresh` tries again"));
         }
-        Ok(Placed { session, target, engine, inspection, placement, image, config, has_moved: why.is_some() })
+        Ok(Placed { session, target, engine, inspection, placement, image, config, has_moved: why.is_some(), helper })
     }
+}
+
+/// Whoever was given nothing is also kept off the host and its networks.
+pub(super) fn fence(target: &Target, trusted: bool, choices: &Choices) -> Option<Fence> {
+    let has_network = choices.network.unwrap_or_default() == Network::Default;
+    (has_network && (!trusted || target.is_confined)).then(|| target.settings.fence.clone())
 }
 
 pub(super) fn container_spec(
     target: &Target,
     choices: &Choices,
     hosts: Vec<String>,
+    fence: Option<Fence>,
     placement: &Placement,
     image: &Image,
 ) -> ContainerSpec {
     ContainerSpec {
         hosts,
+        fence,
         ..target.bundle.container_spec(placement, image, choices.network.unwrap_or_default(), &target.settings.limits)
     }
 }

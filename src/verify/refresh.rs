@@ -12,7 +12,7 @@ pub async fn refresh(session: &Session<'_>, target: &Target, request: &Request, 
     let bundle = &target.bundle;
     let command = format!("refresh {}", bundle.slot.number().unwrap_or_default());
     let (_in_use, hold) = (bundle.repository.enter().await?, bundle.hold(&command).await?);
-    let work = async {
+    let work = async || {
         let before = bundle.metadata()?;
         let inspection = inspect(
             session,
@@ -28,5 +28,5 @@ pub async fn refresh(session: &Session<'_>, target: &Target, request: &Request, 
         budget::enforce(session, bundle).await;
         Ok(placed.inspection.metadata.revision.head)
     };
-    session.recorded(target, &command, work).await
+    session.recorded(target, &command, session.mending(bundle, work)).await
 }

@@ -33,7 +33,7 @@ impl Question<'_> {
     pub async fn resolve(&self, current: Option<&Revision>, ask: Ask) -> Result<Revision> {
         let mirror = &self.repository.mirror;
         let last_seen = if current.is_none() { self.repository.last_seen(self.number)? } else { None };
-        let known = current.or(last_seen.as_ref()).filter(|_| mirror.exists());
+        let known = current.or(last_seen.as_ref()).filter(|_| mirror.has_fetched());
         let revision = match known {
             Some(known) if ask == Ask::Never => return self.rebased(known).await,
             Some(known) if ask == Ask::ForHead => self.if_unmoved(known).await?,

@@ -27,9 +27,12 @@ pub async fn run(session: &Session<'_>, target: &Target, request: &Request, sele
         Selection::BuildSet => format!("build {number}"),
         Selection::Named { tasks, .. } => format!("run {number} {}", tasks.join(" ")),
     };
-    let (_in_use, hold) = (bundle.repository.enter().await?, bundle.hold(&command).await?);
-    // Its state is large, and callers that hold several runs would overflow the stack with it.
-    session.recorded(target, &command, Box::pin(run_held(session, target, request, selection, hold))).await
+    let attempt = async || {
+        let (_in_use, hold) = (bundle.repository.enter().await?, bundle.hold(&command).await?);
+        // Its state is large, and callers that hold several runs would overflow the stack with it.
+        session.recorded(target, &command, Box::pin(run_held(session, target, request, selection, hold))).await
+    };
+    session.mending(bundle, attempt).await
 }
 
 async fn run_held(

@@ -113,7 +113,10 @@ impl<'a> Server<'a> {
         let (session, step) = (self.workspace.placed.session, self.step);
         session.emit(Event::TaskStarted { name: self.task.name.clone(), command: step.shown(self.task) });
         let role = Role::Server { stop: &self.stop, last_output: &self.last_output };
-        let ending = self.workspace.execute(lease, Command { role, ..self.workspace.command(self.task, step) }).await;
+        let ending = self
+            .workspace
+            .execute(lease, Command { role, is_guarded: false, ..self.workspace.command(self.task, step) })
+            .await;
         let _ = self.ended.set(match ending {
             Ok(Ending::Exited { code, .. }) => Ok(Some(code)),
             Err(error) if !self.stop.is_cancelled() => Err(error),

@@ -5,7 +5,7 @@ use super::placing::Placing;
 use super::revision::Ask;
 use super::sides::inspect;
 use super::{Request, Session, Target, budget, preview};
-use crate::base::{Result, disk};
+use crate::base::{Error, Result, disk};
 use crate::bundle::{Attached, WORKSPACE};
 use crate::recipe::Route;
 use crate::sandbox::Relay;
@@ -27,7 +27,7 @@ pub async fn shell(
 ) -> Result<i64> {
     let bundle = &target.bundle;
     let _in_use = bundle.repository.enter().await?;
-    let work = async {
+    let work = async || {
         let gate = session.gate(target).await?;
         let before = bundle.metadata()?;
         let placement = before.as_ref().and_then(|before| before.placement.as_ref());
@@ -65,6 +65,7 @@ pub async fn shell(
             env: workspace.environment(None),
             interactive: true,
             timeout: None,
+            is_guarded: target.is_confined,
             role: Role::Foreground,
         };
         let ending = workspace.execute(lease, command).await?;
@@ -73,11 +74,14 @@ pub async fn shell(
         }
         match ending {
             Ending::Exited { code, .. } => Ok(code),
+            Ending::Breached(breach) => Err(Error::no_verdict(breach.into_reason()?)),
             Ending::TimedOut => unreachable!("a shell has no timeout"),
         }
     };
     let number = bundle.slot.number().unwrap_or_default();
-    session.recorded(target, format!("shell {number} {}", words.join(" ")).trim_end(), work).await
+    session
+        .recorded(target, format!("shell {number} {}", words.join(" ")).trim_end(), session.mending(bundle, work))
+        .await
 }
 
 fn interactive(target: &Target) -> Result<Vec<String>> {

@@ -4,15 +4,13 @@ use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
 use super::execute::{Command, Ending, Role};
+use super::guard::Breach;
 use super::report::seconds;
 use super::workspace::Workspace;
 use super::{Event, Report};
-use crate::base::{Error, Result, digest, disk, text};
+use crate::base::{Error, ErrorKind, Result, digest, text};
 use crate::bundle::{Attached, History, Hold, LastRun, Side, WORKSPACE};
 use crate::recipe::{Plan, Status, Step, Task, TaskId, TaskResult, Verdict};
-
-/// With less than this left, a task that failed may have failed for that.
-const FULL_DISK: u64 = 4 << 20;
 
 /// What a run knows of its bundle until it is settled.
 pub(super) struct Ledger {
@@ -21,6 +19,8 @@ pub(super) struct Ledger {
     edited: Vec<PathBuf>,
     /// The tasks that failed, or were skipped for another's failure.
     unmet: Vec<TaskId>,
+    /// The task that cost the run its container.
+    wrecker: Option<String>,
 }
 
 impl Workspace<'_> {
@@ -29,7 +29,7 @@ impl Workspace<'_> {
         let (bundle, placement) = (&self.placed.target.bundle, &self.placed.placement);
         let (history, edits) = (bundle.history(Some(placement))?, bundle.edits(&placement.cache_folders).await?);
         let edited = bundle.unexcused(&edits, &history).into_iter().map(Into::into).collect();
-        let mut ledger = Ledger { history, edited, unmet: Vec::new() };
+        let mut ledger = Ledger { history, edited, unmet: Vec::new(), wrecker: None };
         report.placed_at(placement, !ledger.edited.is_empty());
 
         let tasks = &self.placed.inspection.recipe.tasks;
@@ -37,7 +37,7 @@ impl Workspace<'_> {
             let task = &tasks[step.task];
             let (result, is_met) = match self.obstacle(plan, step, &ledger, report) {
                 Some(skipped) => (skipped, false),
-                None => match self.run_unless_done(task, step, &mut ledger.history).await {
+                None => match self.run_unless_done(task, step, &mut ledger).await {
                     Ok(result) => (result.clone(), result.status != Status::Failed),
                     Err(error) => (report.stop(&task.name, self.placed.session.blame(error)), false),
                 },
@@ -55,6 +55,8 @@ impl Workspace<'_> {
     pub fn obstacle(&self, plan: &Plan, step: &Step, ledger: &Ledger, report: &Report) -> Option<TaskResult> {
         let recipe = &self.placed.inspection.recipe;
         let stopped = report.stopped.as_ref().map(|_| "the run stopped".into());
+        let stopped =
+            stopped.or(ledger.wrecker.as_ref().map(|task| format!("the container was removed to end {task}")));
         Some(TaskResult::skipped(
             &recipe.tasks[step.task].name,
             stopped.or_else(|| plan.obstacle(recipe, step, &ledger.unmet))?,
@@ -81,23 +83,23 @@ impl Workspace<'_> {
         }
     }
 
-    async fn run_unless_done(&self, task: &Task, step: &Step, history: &mut History) -> Result<TaskResult> {
+    async fn run_unless_done(&self, task: &Task, step: &Step, ledger: &mut Ledger) -> Result<TaskResult> {
         // What a `once` task did to a service is gone with that service's container.
         let lives = (&self.container.life, self.start_services(task).await?);
         let once = digest::of([format!(
             "{:?}",
             (lives, &task.name, &task.run, &task.cwd, &task.env, &self.placed.inspection.recipe.env)
         )]);
-        if task.once && !step.chosen && history.done_once.contains(&once) {
+        if task.once && !step.chosen && ledger.history.done_once.contains(&once) {
             return Ok(TaskResult::skipped(&task.name, "already ran in this container"));
         }
-        history.done_once.remove(&once);
-        let result = self.run_step(task, step).await?;
-        history.done_once.extend((task.once && result.status == Status::Passed).then_some(once));
+        ledger.history.done_once.remove(&once);
+        let result = self.run_step(task, step, ledger).await?;
+        ledger.history.done_once.extend((task.once && result.status == Status::Passed).then_some(once));
         Ok(result)
     }
 
-    async fn run_step(&self, task: &Task, step: &Step) -> Result<TaskResult> {
+    async fn run_step(&self, task: &Task, step: &Step, ledger: &mut Ledger) -> Result<TaskResult> {
         let (session, target) = (self.placed.session, self.placed.target);
         if session.cancel.is_cancelled() {
             return Err(Error::interrupted());
@@ -108,25 +110,36 @@ impl Workspace<'_> {
         let command = Command { timeout, ..self.command(task, step) };
 
         let started = Instant::now();
-        let ending = self.execute(target.bundle.lease(Attached::Task, &self.container).await?, command).await?;
-        let seconds = seconds(started.elapsed());
-        let (exit_code, reason) = match ending {
-            Ending::Exited { code: 0, .. } => (Some(0), None),
-            Ending::Exited { code: 130, saw_ctrl_c: true } => return Err(Error::interrupted()),
-            Ending::Exited { code: 137, .. }
-                if self.container.state().await?.is_some_and(|state| state.ran_out_of_memory) =>
-            {
-                (Some(137), Some("killed at the memory limit".into()))
+        let ending = match self.execute(target.bundle.lease(Attached::Task, &self.container).await?, command).await {
+            // With no process to spare, a container cannot even be asked how a command ended.
+            Err(error) if error.kind == ErrorKind::NoVerdict => {
+                Ending::Breached(self.lack_of_processes().await.ok_or(error)?)
             }
-            Ending::Exited { code, .. } => (Some(code), Some(format!("exit code {code}"))),
+            ending => ending?,
+        };
+        let seconds = seconds(started.elapsed());
+        let (exit_code, breach, reason) = match ending {
+            Ending::Exited { code: 0, .. } => (Some(0), None, None),
+            Ending::Exited { code: 130, saw_ctrl_c: true } => return Err(Error::interrupted()),
+            Ending::Exited { code, .. } => {
+                (Some(code), self.inquest(&mut ledger.history).await?, Some(format!("exit code {code}")))
+            }
+            Ending::Breached(breach) => (None, Some(breach), None),
             Ending::TimedOut => {
-                (None, timeout.map(|limit| format!("timed out after {}", humantime::format_duration(limit))))
+                let setting = if task.timeout.is_none() { " (limits.timeout)" } else { "" };
+                (
+                    None,
+                    None,
+                    timeout.map(|limit| format!("timed out after {}{setting}", humantime::format_duration(limit))),
+                )
             }
         };
-        let status = if exit_code == Some(0) { Status::Passed } else { Status::Failed };
-        if status == Status::Failed && disk::free_space(&target.bundle.dir)? < FULL_DISK {
-            return Err(std::io::Error::new(std::io::ErrorKind::StorageFull, "the disk is full").into());
+        if breach.as_ref().is_some_and(Breach::takes_the_sandbox) {
+            self.placed.engine.remove(&target.bundle.owner()).await?;
+            ledger.wrecker = Some(task.name.clone());
         }
+        let reason = breach.map(Breach::into_reason).transpose()?.or(reason);
+        let status = if exit_code == Some(0) { Status::Passed } else { Status::Failed };
         Ok(TaskResult { name: task.name.clone(), status, exit_code, seconds, reason })
     }
 
@@ -139,6 +152,7 @@ impl Workspace<'_> {
             env: self.environment(Some(task)),
             interactive: task.interactive,
             timeout: None,
+            is_guarded: true,
             role: Role::Foreground,
         }
     }

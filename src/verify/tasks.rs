@@ -58,7 +58,8 @@ pub async fn tasks(session: &Session<'_>, target: &Target, request: &Request) ->
 pub async fn overview(session: &Session<'_>, target: &Target, request: &Request) -> Result<Overview> {
     let _in_use = target.bundle.repository.enter().await?;
     let before = target.bundle.metadata()?;
-    let inspection = inspect(session, target, request, before.as_ref(), request.ask(before.as_ref())).await?;
+    let inspect = async || inspect(session, target, request, before.as_ref(), request.ask(before.as_ref())).await;
+    let inspection = session.mending(&target.bundle, inspect).await?;
     if request.choices.recipe.is_some() {
         inspection.require_recipe()?;
     }

@@ -47,8 +47,11 @@ pub async fn warm(session: &Session<'_>, repository: &Repository, request: &Warm
     let target = request.target(session, repository);
     until_told_to_stop(session, repository, async {
         let branch = request.choices.clone().over(&target.settings.defaults).without_empty().base;
-        let tip = session.interruptible(revision::of_branch(repository, branch.as_deref(), narrator)).await?;
-        let warmed = build(session, &target, &warming, request, tip).await?;
+        let fetch_and_build = async || {
+            let tip = session.interruptible(revision::of_branch(repository, branch.as_deref(), narrator)).await?;
+            build(session, &target, &warming, request, tip).await
+        };
+        let warmed = session.mending(&target.bundle, fetch_and_build).await?;
         budget::enforce(session, &target.bundle).await;
         upkeep::prepare_for_the_next(session, repository).await?;
         Ok(warmed)

@@ -2,12 +2,14 @@
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::placing::{BYSTANDERS, Placed, container_spec};
+use super::inspect::Inspection;
+use super::placing::{BYSTANDERS, Placed, container_spec, fence};
 use super::{Session, Target};
 use crate::base::Result;
 use crate::bundle::{Environment, Gate, Hold};
 use crate::recipe::Task;
-use crate::sandbox::{Container, ContainerSpec, Engine};
+use crate::sandbox::{Container, ContainerSpec, Engine, Image};
+use crate::settings::Fence;
 
 pub(super) struct Workspace<'a> {
     pub placed: Placed<'a>,
@@ -17,13 +19,24 @@ pub(super) struct Workspace<'a> {
 
 impl<'a> Placed<'a> {
     fn spec(&self) -> ContainerSpec {
-        container_spec(self.target, &self.inspection.choices, self.inspection.sidecars(), &self.placement, &self.image)
+        let Inspection { choices, trusted, .. } = &self.inspection;
+        container_spec(
+            self.target,
+            choices,
+            self.inspection.sidecars(),
+            fence(self.target, *trusted, choices),
+            &self.placement,
+            &self.image,
+        )
     }
 
     pub async fn start(self, gate: &Gate, hold: Option<&Hold>) -> Result<Workspace<'a>> {
         let (session, bundle) = (self.session, &self.target.bundle);
         bundle.beat()?;
         let container = session.narrator.step("starting the container", self.container(gate, hold)).await?;
+        if let Some(why) = &container.cut_off {
+            session.narrator.warn(format!("the sandbox has no network, since its fence could not be put up: {why}"));
+        }
         bundle.link_tool_homes(&self.image, &container).await?;
 
         if self.inspection.choices.role.is_some() {
@@ -75,7 +88,11 @@ impl<'a> Placed<'a> {
             None => {}
         }
         engine.remove(&spec.owner).await?;
-        engine.start(&spec).await
+        let helper = match &self.helper {
+            None => self.session.fence_helper(engine, spec.fence.as_ref()).await?,
+            tried => tried.clone(),
+        };
+        engine.start(&spec, helper, &self.session.narrator).await
     }
 }
 
@@ -115,6 +132,15 @@ impl Workspace<'_> {
 impl Session<'_> {
     pub(super) async fn engine(&self) -> Result<Engine> {
         self.interruptible(Engine::connect(self.context.home.root())).await
+    }
+
+    /// Only an interruption is an error here: without the helper, a sandbox goes without a network.
+    pub(super) async fn fence_helper(&self, engine: &Engine, fence: Option<&Fence>) -> Result<Option<Result<Image>>> {
+        let Some(fence) = fence else { return Ok(None) };
+        match self.interruptible(engine.fence_image(fence, &self.narrator)).await {
+            Err(error) if self.cancel.is_cancelled() => Err(self.blame(error)),
+            helper => Ok(Some(helper)),
+        }
     }
 
     pub(super) async fn gate(&self, target: &Target) -> Result<Gate> {

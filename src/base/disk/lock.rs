@@ -38,6 +38,12 @@ impl Lock {
         self.file.try_clone()
     }
 
+    /// Lets each child process share the lock. Where this one is killed, the lock then lasts until they have ended.
+    pub fn shared_with_children(self) -> io::Result<Self> {
+        rustix::io::fcntl_setfd(&self.file, rustix::io::FdFlags::empty())?;
+        Ok(self)
+    }
+
     /// The other end of [`Self::hand_over`].
     pub fn inherited(file: File) -> Self {
         Self { file, is_handed_over: false }

@@ -42,7 +42,7 @@ fn the_compose_file_starts_a_healthy_bot_that_reviews_a_pr() {
     );
     std::fs::copy(env!("CARGO_BIN_EXE_jverify"), context.join("jverify")).unwrap();
     std::fs::copy(which::which("docker").unwrap(), context.join("docker")).unwrap();
-    std::fs::create_dir(shop.world.path("home")).unwrap();
+    write(&shop.world.path("home/config.toml"), &std::fs::read_to_string(shop.world.path("settings.toml")).unwrap());
     let project = Project(&shop, name.clone());
     docker(&["build", "--force-rm", "--tag", &format!("{name}-base"), context.to_str().unwrap()]);
 

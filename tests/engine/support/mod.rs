@@ -26,6 +26,8 @@ pub const DEBIAN: &str = "jverify-test/debian";
 /// Debian with Rust, laid out as the official image is.
 pub const RUST: &str = "jverify-test/rust";
 
+/// What `images/fence` builds.
+pub const FENCE: &str = "jverify-test/fence";
 /// Debian with MkDocs, Sphinx, Hugo and Chromium.
 pub const DOCS: &str = "jverify-test/docs";
 /// A PostgreSQL server that starts as root and steps down, as the official image does, and `psql`.

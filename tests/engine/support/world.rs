@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::{Outcome, Running, docker, write};
+use super::{FENCE, Outcome, Running, docker, write};
 
 /// Under its root: `origin.git`, the `author`'s clone, the operator's `clone` and `user` folder, jverify's
 /// `home` and its `settings.toml`.
@@ -23,6 +23,7 @@ impl World {
             git remote add origin ../origin.git; echo hello >README.md; git add .; git commit -qm Start
             git push -q origin main; git clone -q ../origin.git ../clone";
         Outcome::of(world.program("sh").args(["-ec", script])).exits(0);
+        world.settings("");
         world
     }
 
@@ -37,7 +38,7 @@ impl World {
     }
 
     pub fn settings(&self, text: &str) {
-        write(&self.path("settings.toml"), text);
+        write(&self.path("settings.toml"), &format!("fence_image = '{FENCE}'\n{text}"));
     }
 
     /// A program that sees nothing of the machine's user but PATH and the engine.
@@ -96,6 +97,25 @@ impl World {
         let filter = format!("label=jverify.home={}", self.path("home").display());
         let flags = if kind == "container" { "-qa" } else { "-q" };
         docker(&[kind, "ls", flags, "--filter", &filter]).lines().map(Into::into).collect()
+    }
+}
+
+impl World {
+    /// Cleans all, after which nothing may be left: on the engine, on the disk, or among the machine's processes.
+    #[track_caller]
+    pub fn leaves_nothing(&self) {
+        self.jverify("clean --all --caches").exits(0);
+        assert_eq!(["container", "network", "volume"].map(|kind| self.labelled(kind)).concat(), [""; 0]);
+        let is_empty = |folder| std::fs::read_dir(self.path(folder)).unwrap().next().is_none();
+        assert!(is_empty("home/repos"));
+        let mark = format!("JVERIFY_HOME={}\0", self.path("home").display());
+        let is_ours = |process: std::fs::DirEntry| {
+            std::fs::read(process.path().join("environ")).is_ok_and(|it| String::from_utf8_lossy(&it).contains(&mark))
+        };
+        super::eventually("no process is left", || {
+            !std::fs::read_dir("/proc").into_iter().flatten().flatten().any(is_ours)
+        });
+        assert!(is_empty("home/trash"));
     }
 }
 
