@@ -20,7 +20,7 @@ use crate::settings::{Fence, Limits, Network};
 
 pub(super) const IDLE: &str = include_str!("scripts/idle.sh");
 pub(super) const SPEC_LABEL: &str = "jverify.spec";
-const OWNER_LABEL: &str = "jverify.bundle";
+pub(super) const OWNER_LABEL: &str = "jverify.bundle";
 /// Holds [`Container::cut_off`].
 const CUT_OFF_LABEL: &str = "jverify.cut-off";
 
@@ -164,7 +164,7 @@ impl Engine {
         let account = Account::of_operator(&info);
         let network = async {
             match spec.network {
-                Network::Default if cut_off.is_none() => self.network(starting).await,
+                Network::Default if cut_off.is_none() => self.network(&spec.owner, starting).await,
                 _ => Ok("none".to_owned()),
             }
         };
@@ -174,10 +174,13 @@ impl Engine {
 
         // An older engine leaves a container's loopback without ::1, to which some servers bind.
         let has_ipv6 = std::path::Path::new("/proc/sys/net/ipv6").exists();
+        let loopback = has_ipv6.then_some("net.ipv6.conf.lo.disable_ipv6");
+        // Docker opens the low ports by itself, and Podman does not.
+        let zeroed = loopback.into_iter().chain(["net.ipv4.ip_unprivileged_port_start"]);
         let host_config = HostConfig {
             network_mode: Some(network.clone()),
             extra_hosts: Some(spec.hosts.iter().map(|name| format!("{name}:127.0.0.1")).collect()),
-            sysctls: has_ipv6.then(|| HashMap::from([("net.ipv6.conf.lo.disable_ipv6".into(), "0".into())])),
+            sysctls: Some(zeroed.map(|name| (name.into(), "0".into())).collect()),
             log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
             ..self.mounted(&info, spec.mounts.iter().chain(&account_files), &spec.image, &spec.limits)
         };
@@ -237,18 +240,18 @@ impl Engine {
     /// Removes a bundle's sandbox and services, and so ends all that runs in them.
     pub async fn remove(&self, owner: &str) -> Result<()> {
         let containers = self.containers().await?;
-        let own = containers.iter().filter(|container| container.owner.as_deref() == Some(owner));
-        let (engines, others): (Vec<_>, Vec<_>) =
-            own.partition(|container| container.name.ends_with(private_engine::NAME));
-        join_all(others.iter().map(|container| self.remove_by_id(&container.id)))
-            .await
-            .into_iter()
-            .collect::<Result<()>>()?;
-        for engine in engines {
-            self.stop_private_engine(&engine.id).await;
-            self.remove_by_id(&engine.id).await?;
-        }
-        Ok(())
+        let mut own: Vec<_> = containers.iter().filter(|container| container.owner.as_deref() == Some(owner)).collect();
+        // The others are named after the sandbox and share its network, which Podman wants them to leave first.
+        own.sort_by_key(|container| container.name.len());
+        let Some((sandbox, others)) = own.split_first() else { return Ok(()) };
+        let remove = async |container: &Listed| {
+            if container.name.ends_with(private_engine::NAME) {
+                self.stop_private_engine(&container.id).await;
+            }
+            self.remove_by_id(&container.id).await
+        };
+        join_all(others.iter().map(|container| remove(container))).await.into_iter().collect::<Result<()>>()?;
+        remove(sandbox).await
     }
 
     pub(super) async fn remove_by_id(&self, id: &str) -> Result<()> {
@@ -294,8 +297,12 @@ impl Container {
         Ok(self.engine.inspect(&self.id).await?.filter(|state| state.running && state.life == self.life))
     }
 
+    /// Removes it with the rest of its bundle's.
     pub async fn remove(&self) -> Result<()> {
-        self.engine.remove_by_id(&self.id).await
+        match self.engine.containers().await?.into_iter().find(|container| container.id == self.id) {
+            Some(Listed { owner: Some(owner), .. }) => self.engine.remove(&owner).await,
+            _ => Ok(()),
+        }
     }
 }
 

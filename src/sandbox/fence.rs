@@ -90,7 +90,8 @@ impl Engine {
         let leave = NetworkDisconnectRequest { container: id.into(), force: Some(true) };
         self.docker.disconnect_network(network, leave).await.map_err(failed("take the container off its network"))?;
         let allowed = resolve(spec.fence.as_ref().map_or(&[], |fence| &fence.allowed), narrator);
-        let (container, allowed) = tokio::join!(self.resume(id), allowed);
+        let (container, mut allowed, resolvers) = tokio::join!(self.resume(id), allowed, self.resolvers(network));
+        allowed.extend(resolvers?.into_iter().map(|address| (address, Some(53))));
         let (container, host) = (container?, only_v4(if_addrs::get_if_addrs()?.iter().map(|interface| interface.ip())));
 
         let body = ContainerCreateBody {

@@ -1,11 +1,14 @@
 //! The one network that all of a home's sandboxes share, with traffic between them off.
+//!
+//! Podman cannot turn that traffic off, but has addresses for many networks. There each bundle gets its own.
 
 use std::collections::HashMap;
 
-use bollard::models::NetworkCreateRequest;
+use bollard::models::{Network, NetworkCreateRequest};
 use bollard::query_parameters::ListNetworksOptions;
 
 use super::Engine;
+use super::container::OWNER_LABEL;
 use super::engine::{failed, found};
 use crate::base::disk::Lock;
 use crate::base::{Result, digest};
@@ -17,16 +20,25 @@ impl Engine {
     }
 
     /// Makes sure of the network, and gives its id. After a kill, an older engine can have two of one name.
-    pub(super) async fn network(&self, _starting: &Lock) -> Result<String> {
+    pub(super) async fn network(&self, owner: &str, _starting: &Lock) -> Result<String> {
         let _creating = Lock::exclusive(&self.folder.join("network.lock")).await?;
-        if let Some(id) = self.networks().await?.into_iter().min() {
+        let usable = self.networks().await?.into_iter().filter(|network| is_for(network, owner));
+        if let Some(id) = usable.filter_map(|network| network.id).min() {
             return Ok(id);
         }
+        let parts = self.docker.version().await.map_err(failed("give its version"))?.components.unwrap_or_default();
+        let owner = parts.iter().any(|part| part.name.starts_with("Podman")).then_some(owner);
+        let option = match owner {
+            Some(_) => ("isolate".into(), "true".into()),
+            None => ("com.docker.network.bridge.enable_icc".into(), "false".into()),
+        };
+        let mut labels = self.labels();
+        labels.extend(owner.map(|owner| (OWNER_LABEL.into(), owner.into())));
         let request = NetworkCreateRequest {
-            name: format!("jverify-{}", &digest::of([&self.home])[..12]),
+            name: format!("jverify-{}", &digest::of([&*self.home].into_iter().chain(owner))[..12]),
             driver: Some("bridge".into()),
-            options: Some(HashMap::from([("com.docker.network.bridge.enable_icc".into(), "false".into())])),
-            labels: Some(self.labels()),
+            options: Some(HashMap::from([option])),
+            labels: Some(labels),
             ..Default::default()
         };
         let created = self.docker.create_network(request).await.map_err(|error| {
@@ -36,23 +48,36 @@ impl Engine {
         Ok(created.id)
     }
 
-    /// Removes what a killed start left, and the network once no bundle has a container.
+    /// Where Podman answers a network's name lookups. Docker does so on the container's own loopback.
+    pub(super) async fn resolvers(&self, id: &str) -> Result<Vec<String>> {
+        let network = self.networks().await?.into_iter().find(|network| network.id.as_deref() == Some(id));
+        let ranges = network.filter(|network| !is_for(network, "")).and_then(|network| network.ipam?.config);
+        Ok(ranges.into_iter().flatten().filter_map(|range| range.gateway).filter(|it| !it.contains(':')).collect())
+    }
+
+    /// Removes what a killed start left, and each network once no container is left for it.
     pub async fn tidy(&self) -> Result<()> {
         let Some(_quiet) = Lock::try_exclusive(&self.folder.join("starting.lock"))? else { return Ok(()) };
         let containers = self.containers().await?;
         for container in containers.iter().filter(|container| container.owner.is_none()) {
             self.remove_by_id(&container.id).await?;
         }
-        if containers.iter().all(|container| container.owner.is_none()) {
-            for id in self.networks().await? {
+        for network in self.networks().await? {
+            let mut owners = containers.iter().filter_map(|container| container.owner.as_deref());
+            if !owners.any(|owner| is_for(&network, owner)) {
+                let id = network.id.unwrap_or_default();
                 found(self.docker.remove_network(&id).await).map_err(failed("remove the network"))?;
             }
         }
         Ok(())
     }
 
-    async fn networks(&self) -> Result<Vec<String>> {
+    async fn networks(&self) -> Result<Vec<Network>> {
         let ours = self.docker.list_networks(Some(ListNetworksOptions { filters: self.only_ours() })).await;
-        Ok(ours.map_err(failed("list networks"))?.into_iter().filter_map(|network| network.id).collect())
+        ours.map_err(failed("list networks"))
     }
+}
+
+fn is_for(network: &Network, owner: &str) -> bool {
+    network.labels.as_ref().and_then(|labels| labels.get(OWNER_LABEL)).is_none_or(|only| only == owner)
 }

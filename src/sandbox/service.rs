@@ -65,7 +65,7 @@ impl Engine {
             Err(_) => format!("was not ready after {}", humantime::format_duration(service.timeout)),
         };
         let last_output = self.last_output(&container.id).await;
-        container.remove().await?;
+        self.remove_by_id(&container.id).await?;
         let error = Error::no_verdict(format!("service {} {why}", service.name));
         Err(error.detail(last_output).hint("check its `image`, `env` and `ready` in the recipe"))
     }

@@ -42,7 +42,7 @@ fn a_bad_recipe_points_at_its_line() {
 fn bad_settings_point_at_their_line() {
     let world = world_with(ANY_TASK);
     world.settings("cache = 'fresh'\nnetwrok = 'none'\n");
-    is_one_message(world.jverify("run 7"), 2).says("settings.toml:2:").says("`network`");
+    is_one_message(world.jverify("run 7"), 2).says("settings.toml:3:").says("3 | netwrok").says("`network`");
 }
 
 #[test]

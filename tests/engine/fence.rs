@@ -62,7 +62,8 @@ fn reaches(world: &World, pull: u32, address: &str) -> bool {
 
 fn sandbox(world: &World, pull: u32) -> String {
     let is_it = |id: &String| {
-        docker(&["inspect", "-f", "{{.Config.Hostname}} {{.Path}}", id]).starts_with(&format!("pr-{pull} /bin/sh"))
+        let said = docker(&["inspect", "-f", "{{.Config.Hostname}} {{.Config.Cmd}}", id]);
+        said.starts_with(&format!("pr-{pull} [jverify-idle"))
     };
     world.labelled("container").into_iter().find(is_it).unwrap()
 }
@@ -121,8 +122,9 @@ fn the_rules_close_every_inner_range_and_leave_lookups_and_its_own_services_open
         .iter()
         .chain(&["policy accept", "dport 53 accept"])
         .for_each(|rule| assert!(rules.contains(rule), "no {rule} in {rules}"));
-    let own =
-        if_addrs::get_if_addrs().unwrap().into_iter().filter(|it| it.ip().is_ipv4() && !it.name.starts_with("br-"));
+    // The engine's bridges come and go, and are in the ranges.
+    let is_bridge = |name: &str| name.starts_with("br-") || name.starts_with("podman");
+    let own = if_addrs::get_if_addrs().unwrap().into_iter().filter(|it| it.ip().is_ipv4() && !is_bridge(&it.name));
     own.for_each(|it| assert!(rules.contains(&format!("ip daddr {} goto refuse", it.ip())), "{rules}"));
     // The engine's resolver answers for the container's own name without asking any other.
     let name = docker(&["inspect", "-f", "{{.Name}}", &sandbox(&world, 2)]);

@@ -67,7 +67,9 @@ fn the_grant_asks_for_a_sidecar_on_the_bundle_alone_and_a_refusal_is_explained()
         .says("a privileged container, which some engines refuse");
 
     let request = &requests.try_recv().unwrap()["HostConfig"];
-    assert!(request["NetworkMode"].as_str().unwrap().starts_with("container:") && request["Binds"].is_null());
+    assert!(
+        request["NetworkMode"].as_str().unwrap().starts_with("container:") && request["Binds"] == serde_json::json!([])
+    );
     let (mounts, checkout) = (request["Mounts"].as_array().unwrap(), world.checkout(1));
     assert!(
         mounts.iter().any(|mount| mount["Source"] == checkout.to_str().unwrap() && mount["Target"] == "/workspace")

@@ -21,7 +21,8 @@ pub fn site(image: &str, port: u16) -> World {
 
 /// The command lines in the world's one container.
 pub fn processes(world: &World) -> String {
-    docker(&["top", &world.labelled("container")[0], "-ww", "-eo", "pid,args"])
+    let list = r"for process in /proc/[0-9]*; do tr '\0' ' ' <$process/cmdline; echo; done 2>/dev/null";
+    docker(&["exec", &world.labelled("container")[0], "sh", "-c", list])
 }
 
 fn has_server(world: &World) -> bool {

@@ -37,15 +37,21 @@ fn a_task_queries_postgres_which_only_its_own_bundle_can_reach() {
         "--filter",
         &format!("label=jverify.home={}", world.path("home").display()),
     ]);
-    let confinement =
-        "{{.HostConfig.Privileged}} {{.HostConfig.CapDrop}} {{.HostConfig.SecurityOpt}} {{.HostConfig.PortBindings}}";
-    assert_eq!(docker(&["inspect", "--format", confinement, &service]), "false [ALL] [no-new-privileges] map[]");
+    let confinement = "{{.HostConfig.Privileged}} {{.HostConfig.SecurityOpt}} {{.HostConfig.PortBindings}}";
+    assert_eq!(docker(&["inspect", "--format", confinement, &service]), "false [no-new-privileges] map[]");
+    // Only what an image's start-up script needs to hand its files and itself to its own user.
+    assert_eq!(docker(&["exec", &service, "grep", "CapBnd", "/proc/1/status"]), "CapBnd:\t00000000000000eb");
     // A new database needs its tables again.
     docker(&["rm", "--force", "--volumes", &service]);
     world.jverify("run 1 query").exits(0).prints("42\n").never_says("already ran");
 
-    assert!(!world.labelled("volume").is_empty());
+    // Podman gives such a volume no label.
+    let volume = r#"{{range .Mounts}}{{if eq .Type "volume"}}{{.Name}}{{end}}{{end}}"#;
+    let volumes: Vec<_> = world.labelled("container").iter().map(|id| docker(&["inspect", "-f", volume, id])).collect();
+    let is_there = |name: &String| docker(&["volume", "ls", "-q"]).lines().any(|line| line == name);
+    assert!(volumes.iter().all(is_there));
     world.jverify("clean").exits(0);
+    assert!(!volumes.iter().any(is_there));
     assert!(["container", "network", "volume"].iter().all(|kind| world.labelled(kind).is_empty()));
 }
 

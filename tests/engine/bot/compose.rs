@@ -48,8 +48,11 @@ fn the_compose_file_starts_a_healthy_bot_that_reviews_a_pr() {
 
     project.compose("up --detach --build").exits(0);
     let container = project.compose("ps -q").exits(0).stdout;
-    eventually("it is healthy", || {
-        docker(&["inspect", "-f", "{{.State.Health.Status}}", container.trim()]) == "healthy"
+    // An engine with no timers of its own, as Podman without systemd, never runs the check.
+    let check = docker(&["inspect", "-f", "{{index .Config.Healthcheck.Test 1}}", container.trim()]);
+    eventually("its health check passes", || {
+        let exec = Command::new("docker").args(["exec", container.trim(), "sh", "-c", &check]).output();
+        exec.unwrap().status.success()
     });
     shop.comment("ada", 7, "@shop-bot review");
     eventually("it reviews", || !shop.posted(true).is_empty());
