@@ -65,10 +65,28 @@ fn benchmark(Options { samples, image }: Options) -> Result<()> {
     print_table(&["Command", "Median", "Worst", "Median over `docker exec`"], &rows);
     missing.iter().for_each(|peer| println!("{peer} was not measured: it is not on PATH."));
 
+    remote.add_fork(2)?;
+    print_table(&["A trusted PR, and a fenced one", "Median", "Worst"], &fence(&home, samples.get())?);
+
     let peak = machine::megabytes(home.flood(&["run", "1", "flood"], FLOOD_BYTES)?.peak_bytes);
     println!("jverify's peak resident memory while a task prints 1 GB: {peak}.\n");
     println!("{}", machine::describe(scratch.root()));
     Ok(())
+}
+
+/// Runs in a container that is there, and in a new one, which a change of `--network` and back brings about.
+fn fence(home: &Home, samples: usize) -> Result<Vec<Vec<String>>> {
+    let mut rows = Vec::new();
+    for (pull, kind) in [("1", "open"), ("2", "fenced")] {
+        let run = |network| home.time(&["run", pull, "empty", "--network", network]);
+        let started =
+            (0..samples.min(10)).map(|_| run("none").and_then(|_| run("default"))).collect::<Result<Samples>>()?;
+        let repeated = (0..samples).map(|_| run("default")).collect::<Result<Samples>>()?;
+        for (name, times) in [("A new container", started), ("A repeat run", repeated)] {
+            rows.push(vec![format!("{name}, {kind}"), milliseconds(times.median()), milliseconds(times.highest())]);
+        }
+    }
+    Ok(rows)
 }
 
 fn recipe(image: &str) -> String {

@@ -149,3 +149,17 @@ publish() {
         git push --quiet origin "HEAD:$ref"
     done
 }
+
+# need_from_conda PROGRAM...
+# Puts the programs that are missing on PATH, from conda-forge, in a folder under target/.
+need_from_conda() {
+    local program missing=()
+    export PATH=$PATH:$PWD/target/tools/bin
+    for program in "$@"; do
+        have "$program" || missing+=("$program")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    have micromamba || die "programs are missing. Install micromamba, or these: ${missing[*]}"
+    [ -d target/tools/conda-meta ] && program=install || program=create
+    micromamba "$program" --quiet --yes --prefix "$PWD/target/tools" --channel conda-forge "${missing[@]}" >&2
+}

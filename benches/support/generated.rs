@@ -36,6 +36,23 @@ impl Generated {
         Ok(repository)
     }
 
+    /// Adds pull refs with these numbers, all at the head of the first.
+    pub fn add_pulls(&self, numbers: std::ops::RangeInclusive<usize>) -> Result<()> {
+        let head = succeed(&mut git(&self.folder, ["rev-parse", "refs/pull/1/head"]))?.stdout();
+        numbers
+            .into_iter()
+            .try_for_each(|number| self.write(&format!(".git/refs/pull/{number}/head"), &format!("{head}\n")))?;
+        self.git(&["pack-refs", "--all"])
+    }
+
+    /// Adds a pull request that is on no branch, and so is untrusted.
+    pub fn add_fork(&self, number: usize) -> Result<()> {
+        self.git(&["switch", "--detach", "refs/pull/1/head"])?;
+        self.git(&["commit", "--allow-empty", "--message=From a fork"])?;
+        self.git(&["update-ref", &format!("refs/pull/{number}/head"), "HEAD"])?;
+        self.git(&["switch", "main"])
+    }
+
     pub fn address(&self) -> String {
         self.folder.display().to_string()
     }

@@ -42,7 +42,7 @@ impl<'a> Home<'a> {
     pub fn new(scratch: &'a Scratch, repository: &str, background: Background) -> Result<Self> {
         let folder = scratch.folder("jverify")?;
         std::fs::create_dir(folder.join("jackin"))?;
-        std::fs::write(folder.join("settings.toml"), "")?;
+        std::fs::write(folder.join("settings.toml"), "fence_image = 'jverify-test/fence'")?;
         Ok(Self { scratch, folder, repository: repository.into(), background })
     }
 

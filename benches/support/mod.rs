@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each benchmark compiles all of this and uses a part")]
 
+pub mod console;
 pub mod figures;
 pub mod generated;
 pub mod home;

@@ -20,6 +20,14 @@ impl Stored for Measurement {
 }
 
 impl Bundle {
+    /// As last measured, which is after each move and each run or shell that lasted long enough to write much.
+    pub fn last_size(&self) -> u64 {
+        stored::read::<Measurement>(&self.dir.join("size.json"))
+            .ok()
+            .flatten()
+            .map_or_else(|| self.size(), |it| it.bytes)
+    }
+
     pub fn size(&self) -> u64 {
         let (file, after_use) = (self.dir.join("size.json"), self.last_used());
         let is_still = self.checkout().is_settled() && self.attached().is_empty();
@@ -28,7 +36,8 @@ impl Bundle {
             _ => {
                 let bytes = disk::size(&self.dir);
                 // A plain write, which cannot bring back a folder that was just removed. Losing it costs only time.
-                if is_still && let Ok(measurement) = stored::encode(&Measurement { bytes, after_use }) {
+                let after_use = if is_still { after_use } else { SystemTime::UNIX_EPOCH };
+                if let Ok(measurement) = stored::encode(&Measurement { bytes, after_use }) {
                     let _ = std::fs::write(file, measurement);
                 }
                 bytes

@@ -169,15 +169,19 @@ pub struct ResultFiles {
     /// Also write them there as Markdown
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
+    /// Also write the findings there as annotations for GitHub Actions
+    #[arg(long, value_name = "FILE")]
+    annotations: Option<PathBuf>,
 }
 
 impl ResultFiles {
     pub fn are_wanted(&self) -> bool {
-        self.junit.is_some() || self.markdown.is_some()
+        self.junit.is_some() || self.markdown.is_some() || self.annotations.is_some()
     }
 
     pub fn write(&self, evidence: &Evidence) -> Result<()> {
         self.junit.iter().try_for_each(|file| fs_err::write(file, review::junit(evidence)))?;
+        self.annotations.iter().try_for_each(|file| fs_err::write(file, review::annotations(evidence)))?;
         Ok(self.markdown.iter().try_for_each(|file| fs_err::write(file, review::markdown(evidence)))?)
     }
 }

@@ -63,18 +63,17 @@ pub fn print_hint(hint: &str) {
     narrate(&format!("{} {}", style("hint:").for_stderr().cyan(), text::printable(hint)));
 }
 
-/// Prints `document`, with what went wrong as its `error`.
-pub fn print_json(document: &impl Serialize, error: Option<&Error>) {
-    #[derive(Serialize)]
-    struct WithError<'a, T> {
-        #[serde(flatten)]
-        document: &'a T,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        error: Option<serde_json::Value>,
+/// `document`, with what went wrong as its `error`.
+pub fn with_error(document: &impl Serialize, error: Option<&Error>) -> serde_json::Value {
+    let mut document = serde_json::json!(document);
+    if let Some(Error { message, detail, hint, .. }) = error {
+        document["error"] = serde_json::json!({ "message": message, "detail": detail, "hint": hint });
     }
-    let error =
-        error.map(|error| serde_json::json!({ "message": error.message, "detail": error.detail, "hint": error.hint }));
-    print(&serde_json::to_string_pretty(&WithError { document, error }).expect("a report is always valid JSON"));
+    document
+}
+
+pub fn print_json(document: &impl Serialize, error: Option<&Error>) {
+    print(&format!("{:#}", with_error(document, error)));
 }
 
 /// Prints a line of narration, once the session's own are out.

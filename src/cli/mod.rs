@@ -11,7 +11,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::exit::Exit;
 use crate::base::Result;
@@ -34,6 +34,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(commands::init::Init),
     Console(commands::console::Console),
     Run(commands::run::Run),
     Build(commands::run::Build),
@@ -42,6 +43,7 @@ enum Command {
     Diff(commands::diff::Diff),
     Prove(commands::prove::Prove),
     Review(commands::review::Review),
+    Queue(commands::queue::Queue),
     Refresh(commands::refresh::Refresh),
     Status(commands::status::Status),
     Logs(commands::logs::Logs),
@@ -50,12 +52,18 @@ enum Command {
     Warm(commands::warm::Warm),
     Bot(commands::bot::Bot),
     Mcp(commands::mcp::Mcp),
+    Doctor(commands::doctor::Doctor),
+    Completions(commands::manual::Completions),
+    Man(commands::manual::Man),
     #[command(hide = true)]
     Background(background::Background),
 }
 
 pub fn main() -> ExitCode {
-    let Cli { global, command } = Cli::parse();
+    let is_extension =
+        std::env::args_os().next().is_some_and(|name| std::path::Path::new(&name).ends_with("gh-jverify"));
+    let matches = Cli::command().bin_name(if is_extension { "gh jverify" } else { "jverify" }).get_matches();
+    let Cli { global, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     terminal::restore_on_panic();
     let outcome = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
@@ -72,29 +80,42 @@ pub fn main() -> ExitCode {
 }
 
 async fn dispatch(command: Command, global: &arguments::Global) -> Result<Exit> {
-    let mut context = Context::from_environment()?;
-    context.debug = global.debug;
-    let context = &context;
+    // Some commands must work where there is no home, or the settings are wrong.
+    let mut known = None;
+    macro_rules! in_context {
+        ($command:expr) => {{
+            let context = known.insert(Context::from_environment()?);
+            context.debug = global.debug;
+            Box::pin($command.execute(context, global)).await
+        }};
+    }
     let exit = match command {
-        Command::Console(console) => console.execute(context, global).await,
-        Command::Run(run) => run.execute(context, global).await,
-        Command::Build(build) => build.execute(context, global).await,
-        Command::Shell(shell) => shell.execute(context, global).await,
-        Command::Tasks(tasks) => tasks.execute(context, global).await,
-        Command::Diff(diff) => diff.execute(context, global).await,
-        Command::Prove(prove) => prove.execute(context, global).await,
-        Command::Review(review) => review.execute(context, global).await,
-        Command::Refresh(refresh) => refresh.execute(context, global).await,
-        Command::Status(status) => status.execute(context, global).await,
-        Command::Logs(logs) => logs.execute(context, global).await,
-        Command::Path(path) => path.execute(context, global).await,
-        Command::Clean(clean) => clean.execute(context, global).await,
-        Command::Warm(warm) => warm.execute(context, global).await,
-        Command::Bot(bot) => Box::pin(bot.execute(context, global)).await,
-        Command::Mcp(mcp) => mcp.execute(context, global).await,
-        Command::Background(work) => return work.execute(context, global).await,
+        Command::Init(init) => in_context!(init),
+        Command::Console(console) => in_context!(console),
+        Command::Run(run) => in_context!(run),
+        Command::Build(build) => in_context!(build),
+        Command::Shell(shell) => in_context!(shell),
+        Command::Tasks(tasks) => in_context!(tasks),
+        Command::Diff(diff) => in_context!(diff),
+        Command::Prove(prove) => in_context!(prove),
+        Command::Review(review) => in_context!(review),
+        Command::Queue(queue) => in_context!(queue),
+        Command::Refresh(refresh) => in_context!(refresh),
+        Command::Status(status) => in_context!(status),
+        Command::Logs(logs) => in_context!(logs),
+        Command::Path(path) => in_context!(path),
+        Command::Clean(clean) => in_context!(clean),
+        Command::Warm(warm) => in_context!(warm),
+        Command::Bot(bot) => in_context!(bot),
+        Command::Mcp(mcp) => in_context!(mcp),
+        Command::Doctor(doctor) => Ok(Box::pin(doctor.execute(global)).await),
+        Command::Completions(completions) => Ok(completions.execute(Cli::command())),
+        Command::Man(man) => man.execute(Cli::command()),
+        Command::Background(work) => return in_context!(work),
     };
-    // What cannot be freed now is tried again after the next command.
-    let _ = background::empty_trash(context).await;
+    if let Some(context) = &known {
+        // What cannot be freed now is tried again after the next command.
+        let _ = background::empty_trash(context).await;
+    }
     exit
 }

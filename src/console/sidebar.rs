@@ -166,7 +166,7 @@ async fn repository_sections(worker: &Worker, named: Option<&str>) {
         note: Some(pull.state.to_string()).filter(|state| state != "open").unwrap_or_default(),
         subject: Subject::Pull(repository.clone(), pull.number),
     };
-    let (entries, remark) = match lookup::open_pulls(&repository).await {
+    let (entries, remark) = match lookup::open_pulls(&repository, &Default::default()).await {
         None => return,
         Some(Ok(pulls)) => (pulls.into_iter().map(entry).collect(), "none".into()),
         Some(Err(trouble)) => (Vec::new(), trouble.to_string()),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::command::{Git, config_entries, path_from};
+use super::command::{Git, config_entries, fields, path_from};
 use super::{Branch, Identity, Remote};
 use crate::base::{Result, disk};
 use crate::github::hosts;
@@ -59,6 +59,17 @@ impl OperatorClone {
             Git::isolated().inside(Path::new("/")).args(["config", "--no-includes", "--file", "-", "--list", "-z"]);
         let config = config_entries(&parse.input(text).bytes().await.unwrap_or_default());
         Some(Self { top: top.into(), git_dir, own_git_dir, config, is_sound: false })
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// Its tracked files, and the new ones that it does not ignore.
+    pub async fn files(&self) -> Result<Vec<PathBuf>> {
+        let list =
+            Git::isolated().inside(&self.top).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+        Ok(fields(&list.bytes().await?).map(path_from).collect())
     }
 
     /// The folders of all its worktrees, the main one first.

@@ -203,6 +203,13 @@ impl Git {
     }
 }
 
+/// The first two numbers of git's version.
+pub async fn version() -> Result<(u32, u32)> {
+    let text = Git::isolated().args(["version"]).text().await?;
+    let mut numbers = text.split([' ', '.']).filter_map(|word| word.parse().ok());
+    numbers.next().zip(numbers.next()).ok_or_else(|| Error::no_verdict(format!("git calls itself `{text}`")))
+}
+
 const PROGRAM_NAME: &str = "git";
 
 /// An error that damage to one of jverify's own git folders could explain.

@@ -25,7 +25,7 @@ mod tree;
 pub use branch::Branch;
 pub use checkout::Checkout;
 pub use clone::OperatorClone;
-pub use command::may_be_damage;
+pub use command::{may_be_damage, version};
 pub use contents::{Contents, Sources};
 pub use edits::Edits;
 pub use history::CommitSummary;

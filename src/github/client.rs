@@ -56,6 +56,11 @@ impl Client {
         Ok(self.pages::<Vec<T>>(path, query).await?.into_iter().flatten().collect())
     }
 
+    /// Whether the token may see the repository.
+    pub async fn check_access(&self) -> Result<(), Trouble> {
+        self.get::<serde::de::IgnoredAny>(&[]).await.map(drop)
+    }
+
     /// The name under which this client writes.
     pub async fn login(&self) -> Result<String, Trouble> {
         if let Caller::Installation(installation) = &self.api.caller {

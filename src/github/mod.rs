@@ -22,6 +22,6 @@ pub use app::{App, Installation, Installed, Scope};
 pub use checks::Checks;
 pub use client::Client;
 pub use comments::Place;
-pub use pulls::{Pull, PullState};
+pub use pulls::{Filter, Pull, PullState};
 pub use reviews::{LineComment, NewReview, Shown};
 pub use trouble::{NotPosted, Trouble};

@@ -60,10 +60,26 @@ struct Wire {
     merged: Option<bool>,
     merged_at: Option<String>,
     user: Option<Account>,
+    labels: Option<Vec<Label>>,
+    requested_reviewers: Option<Vec<Account>>,
     head: Side,
     base: Side,
     additions: Option<u64>,
     deletions: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+/// Which open pull requests are wanted.
+#[derive(Default)]
+pub struct Filter {
+    /// It must have all of them.
+    pub labels: Vec<String>,
+    /// Whether this token's own account must have been asked to review it.
+    pub review_requested: bool,
 }
 
 #[derive(Deserialize)]
@@ -126,8 +142,14 @@ impl Client {
         self.get::<Wire>(&["pulls", &number.to_string()]).await.map(Into::into)
     }
 
-    pub async fn open_pulls(&self) -> Result<Vec<Pull>, Trouble> {
-        Ok(self.list::<Wire>(&["pulls"], &[("state", "open")]).await?.into_iter().map(Into::into).collect())
+    pub async fn open_pulls(&self, filter: &Filter) -> Result<Vec<Pull>, Trouble> {
+        let reviewer = if filter.review_requested { Some(self.login().await?) } else { None };
+        let is_wanted = |pull: &Wire| {
+            let has = |label: &String| pull.labels.iter().flatten().any(|own| own.name.eq_ignore_ascii_case(label));
+            let asks = |login: &String| pull.requested_reviewers.iter().flatten().any(|own| own.login == *login);
+            filter.labels.iter().all(has) && reviewer.iter().all(asks)
+        };
+        Ok(self.list(&["pulls"], &[("state", "open")]).await?.into_iter().filter(is_wanted).map(Into::into).collect())
     }
 
     /// What its author wrote to describe it.

@@ -10,17 +10,20 @@ mod relevance;
 mod routes;
 mod serve;
 mod service;
+mod starter;
 mod values;
 
 use std::time::Duration;
 
 pub use globs::Globs;
 pub use outcome::{Status, TaskResult, Verdict};
+pub use parse::schema;
 pub use plan::{Plan, Selection, Step};
 pub use relevance::{Changes, Relevance, TaskRelevance};
 pub use routes::{Route, Site};
 pub use serve::Serve;
 pub use service::Service;
+pub use starter::{Project, starter};
 pub use values::{RelativePath, VariableName, Variables};
 
 pub const FILE_NAME: &str = "jackin.tasks.toml";

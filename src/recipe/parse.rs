@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -15,18 +16,31 @@ use crate::base::{Result, digest};
 /// Relevance and planning compare every task with every other.
 const MOST_TASKS: usize = 1_000;
 
-#[derive(Deserialize)]
+/// How a repository's pull requests are verified.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(title = "jackin.tasks.toml")]
 struct WrittenRecipe {
+    /// The format.
+    #[schemars(with = "Option<i64>", range(min = 1, max = 1))]
     version: Option<Spanned<i64>>,
+    /// Folders in which the build leaves programs, first on PATH. The default is target/debug.
+    #[schemars(with = "Option<Vec<RelativePath>>")]
     bin: Option<Vec<Spanned<RelativePath>>>,
+    /// More folders for PATH.
     #[serde(default)]
+    #[schemars(with = "Vec<RelativePath>")]
     path: Vec<Spanned<RelativePath>>,
+    /// More folders to keep from one head to the next.
     #[serde(default)]
+    #[schemars(with = "Vec<RelativePath>")]
     cache: Vec<Spanned<RelativePath>>,
+    /// Variables for all tasks and the shell.
     #[serde(default)]
     env: Variables,
+    /// Which files are tests.
     tests: Option<Globs>,
+    #[schemars(with = "Option<WrittenContainer>")]
     container: Option<Spanned<WrittenContainer>>,
     #[serde(default)]
     task: Vec<WrittenTask>,
@@ -34,40 +48,68 @@ struct WrittenRecipe {
     service: Vec<WrittenService>,
 }
 
-#[derive(Deserialize)]
+/// What the tasks run in.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WrittenContainer {
+    /// An image's name.
     image: Option<String>,
+    /// A Dockerfile to build, in place of an image.
     dockerfile: Option<RelativePath>,
+    /// That Dockerfile's context.
     context: Option<RelativePath>,
 }
 
-#[derive(Deserialize)]
+/// One command.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WrittenTask {
+    #[schemars(with = "String")]
     pub name: Spanned<String>,
+    /// A script for `sh -c`.
+    #[schemars(with = "String")]
     run: Spanned<Word>,
+    /// Shown by `jverify tasks`.
     description: Option<String>,
+    /// Where it runs.
     #[serde(default)]
     pub cwd: RelativePath,
+    /// Variables, over the recipe's.
     #[serde(default)]
     env: Variables,
+    /// The files whose change makes it relevant.
     paths: Option<Globs>,
+    /// Tasks that must pass first, and services. Without this key, a plain task needs the build.
+    #[schemars(with = "Option<Vec<String>>")]
     pub needs: Option<Vec<Spanned<String>>>,
     /// Taken out of `needs`.
     #[serde(skip)]
     services: Vec<String>,
+    /// Such as "90s" or "1h 30m".
     #[serde(default, with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
     timeout: Option<Duration>,
+    /// Puts it in the build set, which runs first.
     #[serde(default)]
     pub build: bool,
+    /// As a need, it runs once in a container.
     #[serde(default)]
     pub once: bool,
+    /// It expects a person at a terminal.
     #[serde(default)]
     interactive: bool,
+    /// Makes it a server, whose changed pages are opened.
     pub serve: Option<Serve>,
+    /// A JUnit or SARIF file that it writes.
     report: Option<RelativePath>,
+    /// A command that mends what it objects to.
     fix: Option<Word>,
+}
+
+/// The JSON Schema of a recipe, for editors.
+pub fn schema() -> String {
+    let schema = schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<WrittenRecipe>();
+    format!("{:#}", schema.to_value())
 }
 
 impl Recipe {

@@ -47,7 +47,7 @@ impl Recipe {
         };
         if !at_terminal && !matches!(selection, Selection::Named { .. }) {
             chosen.retain(|&id| {
-                let waiting = self.with_needs([id]).into_iter().find(|id| self.waits_for_a_person(*id));
+                let waiting = self.waiter(id);
                 if let Some(waiting) = waiting {
                     let who = if waiting == id {
                         "it".into()
@@ -98,8 +98,9 @@ impl Recipe {
         })
     }
 
-    fn waits_for_a_person(&self, id: TaskId) -> bool {
-        self.tasks[id].interactive || self.tasks[id].serve.is_some()
+    /// The task that waits for a person, among this one and all that it needs.
+    pub fn waiter(&self, id: TaskId) -> Option<TaskId> {
+        self.with_needs([id]).into_iter().find(|id| self.tasks[*id].interactive || self.tasks[*id].serve.is_some())
     }
 
     /// `tasks` in their order, each once and after all that it needs.

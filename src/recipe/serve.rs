@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::routes::RouteFrom;
 use super::{Globs, Route};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Serve {
     pub ready: ReadyUrl,
@@ -18,8 +19,9 @@ pub struct Serve {
 }
 
 /// Pages that are made from other files, each with the glob of those.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "BTreeMap<String, Route>")]
+#[schemars(with = "BTreeMap<String, Route>")]
 struct Generated(Vec<(Globs, Route)>);
 
 impl TryFrom<BTreeMap<String, Route>> for Generated {
@@ -43,8 +45,9 @@ impl Serve {
 }
 
 /// Where a server answers, on the container's own loopback.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct ReadyUrl {
     pub port: u16,
     /// The path and query.

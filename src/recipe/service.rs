@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -21,9 +22,11 @@ pub struct Service {
     pub timeout: Duration,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WrittenService {
+    /// Also its host name.
+    #[schemars(with = "String")]
     pub name: Spanned<String>,
     image: String,
     #[serde(default)]
@@ -31,6 +34,7 @@ pub(super) struct WrittenService {
     command: Option<Vec<String>>,
     ready: Option<Word>,
     #[serde(default, with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
     timeout: Option<Duration>,
 }
 

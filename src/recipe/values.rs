@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 /// A path that stays inside the checkout. The empty one is its root.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct RelativePath(String);
 
 impl RelativePath {
@@ -61,8 +62,9 @@ impl fmt::Display for RelativePath {
 }
 
 /// The name of an environment variable that jverify does not set itself.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct VariableName(String);
 
 impl VariableName {
@@ -89,8 +91,9 @@ impl TryFrom<String> for VariableName {
 }
 
 /// Text that can be a word of a command line or a variable's value.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(super) struct Word(pub String);
 
 impl TryFrom<String> for Word {
@@ -108,7 +111,7 @@ impl TryFrom<String> for Word {
 }
 
 /// Literal values: nothing in them is expanded.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Variables(BTreeMap<VariableName, Word>);
 
 impl Variables {

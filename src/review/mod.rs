@@ -1,5 +1,6 @@
 //! Evidence: what a failure says, whether the pull request caused it, and a review that only comments.
 
+mod annotations;
 mod collect;
 mod draft;
 mod evidence;
@@ -14,6 +15,7 @@ mod remarks;
 mod reports;
 mod suggestions;
 
+pub use annotations::annotations;
 pub use evidence::{Comparison, Evidence, examine};
 pub use finding::Finding;
 pub use junit::junit;

@@ -1,13 +1,9 @@
 //! Who a sandbox runs as: the uid that maps to the operator, given a name and a home.
 
-use std::io::Read;
 use std::path::PathBuf;
 
-use bollard::models::{ContainerCreateBody, SystemInfo};
-use bollard::query_parameters::DownloadFromContainerOptions;
-use futures::TryStreamExt;
+use bollard::models::SystemInfo;
 
-use super::engine::{failed, found};
 use super::{Engine, Image, Mount};
 use crate::base::{Result, digest, disk};
 
@@ -68,32 +64,10 @@ impl Engine {
         if mounts.iter().all(|mount| mount.source.is_file()) {
             return Ok(mounts);
         }
-        let body = ContainerCreateBody {
-            image: Some(image.id.clone()),
-            entrypoint: Some(vec!["never-started".into()]),
-            labels: Some(self.labels()),
-            network_disabled: Some(true),
-            ..Default::default()
-        };
-        let probe = self.docker.create_container(None, body).await.map_err(failed("read the image"))?.id;
-        let originals = tokio::try_join!(self.read_text(&probe, "/etc/passwd"), self.read_text(&probe, "/etc/group"));
-        self.remove_by_id(&probe).await?;
-        let (passwd, group) = originals?;
+        let [passwd, group] = self.read_from_image(image, None, ["/etc/passwd", "/etc/group"]).await?;
         disk::write(&mounts[0].source, account.passwd(&passwd, home))?;
         disk::write(&mounts[1].source, account.group(&group))?;
         Ok(mounts)
-    }
-
-    async fn read_text(&self, container: &str, path: &str) -> Result<String> {
-        let download =
-            self.docker.download_from_container(container, Some(DownloadFromContainerOptions { path: path.into() }));
-        let chunks =
-            found(download.try_collect::<Vec<_>>().await).map_err(failed(format!("read the image's {path}")))?;
-        let mut content = Vec::new();
-        if let Some(entry) = tar::Archive::new(chunks.unwrap_or_default().concat().as_slice()).entries()?.next() {
-            entry?.read_to_end(&mut content)?;
-        }
-        Ok(String::from_utf8_lossy(&content).into())
     }
 }
 

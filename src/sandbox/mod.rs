@@ -11,6 +11,7 @@ mod fence;
 mod image;
 mod network;
 pub mod private_engine;
+mod probe;
 mod process;
 mod relay;
 mod service;

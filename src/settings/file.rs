@@ -60,8 +60,8 @@ struct WrittenLimits {
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     global: Table,
-    /// Relative paths start here.
-    folder: PathBuf,
+    /// Relative paths start at its folder.
+    pub file: PathBuf,
     user_home: PathBuf,
 }
 
@@ -74,7 +74,7 @@ impl Settings {
         })?;
         let bytes = bytes.unwrap_or(Some(Vec::new())).ok_or_else(|| Document::too_large(&name))?;
         let global = parse(&Document::new(name, &bytes)?)?;
-        Ok(Self { global, folder: path.parent().unwrap_or(path).into(), user_home: user_home.into() })
+        Ok(Self { global, file: path.into(), user_home: user_home.into() })
     }
 
     /// The most that all run records together may take.
@@ -131,8 +131,28 @@ impl Settings {
         Choices { config, cache, network, role, role_branch, image, recipe, base }
     }
 
-    fn resolve(&self, path: &Path) -> PathBuf {
-        self.folder.join(self.expand_home(path))
+    /// Writes `recipe` into the table that `is_this`, or into a new one called `name`. All else stays as it is.
+    pub fn set_recipe(&self, is_this: impl Fn(&str) -> bool, name: &str, recipe: &str) -> Result<()> {
+        // The file may be a link into a folder of dotfiles.
+        let file = disk::optional(fs_err::canonicalize(&self.file))?.unwrap_or(self.file.clone());
+        let bytes = disk::optional(fs_err::read(&file))?.unwrap_or_default();
+        let text = Document::new(file.display().to_string(), &bytes)?.text().parse::<toml_edit::DocumentMut>();
+        let mut settings = text.map_err(|error| Error::usage(error.to_string()))?;
+        let mut known = self.global.repo.keys().map(|name| name.get_ref().as_str());
+        let name = known.find(|name| is_this(&self.expand_home(name).to_string_lossy())).unwrap_or(name);
+        let table = |is_implied| {
+            let mut table = toml_edit::Table::new();
+            table.set_implicit(is_implied);
+            toml_edit::Item::Table(table)
+        };
+        let repositories = settings["repo"].or_insert(table(true));
+        let new = if repositories.is_table() { table(false) } else { toml_edit::value(toml_edit::InlineTable::new()) };
+        repositories[name].or_insert(new)["recipe"] = toml_edit::value(recipe);
+        Ok(disk::rewrite(&file, settings.to_string())?)
+    }
+
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.file.with_file_name(self.expand_home(path))
     }
 
     fn expand_home(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -170,7 +190,7 @@ mod tests {
 
     fn settings(text: &str) -> Result<Settings> {
         let global = parse(&Document::new("settings", text.as_bytes())?)?;
-        Ok(Settings { global, folder: "/etc/jverify".into(), user_home: "/home/me".into() })
+        Ok(Settings { global, file: "/etc/jverify/config.toml".into(), user_home: "/home/me".into() })
     }
 
     #[test]

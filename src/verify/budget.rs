@@ -1,6 +1,6 @@
 //! Keeps bundles and warm bases within the disk budget, by evicting those that have been idle longest.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
 
@@ -10,6 +10,8 @@ use super::{Context, Session};
 use crate::base::{ErrorKind, Result, disk, text};
 use crate::bundle::{Bundle, WarmBase};
 
+/// A shorter use, of a checkout that did not move, has written too little to be worth measuring.
+pub(super) const MAY_HAVE_GROWN: Duration = Duration::from_secs(1);
 /// With no setting, the budget is a fifth of the disk, up to this.
 const LARGEST_DEFAULT: u64 = 100_000_000_000;
 
@@ -21,7 +23,7 @@ enum Item {
 impl Item {
     fn bytes(&self) -> u64 {
         match self {
-            Self::Bundle(bundle) => bundle.size(),
+            Self::Bundle(bundle) => bundle.last_size(),
             Self::Base(base) => base.bytes(),
         }
     }
@@ -67,7 +69,7 @@ pub(super) async fn enforce(session: &Session<'_>, bundle: &Bundle) {
 }
 
 async fn evict_down_to_budget(session: &Session<'_>, bundle: &Bundle) -> Result<()> {
-    let budget = budget(session.context)?;
+    let (budget, _measured) = (budget(session.context)?, bundle.size());
     let (mut items, mut used) = survey(session.context)?;
     if used > budget
         && session

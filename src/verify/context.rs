@@ -56,6 +56,11 @@ impl Target {
 
 impl Context {
     pub fn from_environment() -> Result<Self> {
+        Self::despite_the_settings(Err)
+    }
+
+    /// `otherwise` says what to do where the settings cannot be read.
+    pub(super) fn despite_the_settings(otherwise: impl FnOnce(Error) -> Result<Settings>) -> Result<Self> {
         let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
         let path =
             |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| folder.join(value));
@@ -64,7 +69,7 @@ impl Context {
         let user_home = platform.home_dir();
         let settings = path("JVERIFY_CONFIG").unwrap_or_else(|| user_home.join(".config/jverify/config.toml"));
         Ok(Self {
-            settings: Settings::load(&settings, user_home)?,
+            settings: Settings::load(&settings, user_home).or_else(otherwise)?,
             home: Home::open(&path("JVERIFY_HOME").unwrap_or_else(|| platform.data_dir().join("jverify")))?,
             jackin: Jackin {
                 config: path("JACKIN_CONFIG_DIR").unwrap_or_else(|| user_home.join(".config/jackin")),
@@ -117,11 +122,13 @@ impl Context {
     }
 
     pub fn target_in(&self, repository: &Repository, slot: Slot) -> Target {
-        let identity = &repository.mirror.remote().identity;
-        let is_this =
-            |name: &str| Remote::parse(name, self.home.root()).is_ok_and(|remote| remote.identity == *identity);
-        let settings = self.settings.for_repository(is_this);
+        let settings = self.settings.for_repository(|name| self.means(name, repository));
         Target { bundle: repository.bundle(slot), settings, is_confined: self.confines }.in_slot(slot)
+    }
+
+    /// Whether the name of a table in the settings means `repository`.
+    pub(super) fn means(&self, name: &str, repository: &Repository) -> bool {
+        Remote::parse(name, self.home.root()).is_ok_and(|remote| remote.identity == repository.mirror.remote().identity)
     }
 
     pub fn warms_in_background(&self, target: &Target) -> bool {

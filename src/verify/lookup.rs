@@ -6,7 +6,7 @@ use super::{Session, Target};
 use crate::base::Result;
 use crate::bundle::{Details, Repository};
 use crate::git::{Branch, Identity};
-use crate::github::{Client, Pull, Trouble};
+use crate::github::{Client, Filter, Pull, Trouble};
 
 /// `None` for a path, or another forge.
 pub fn client(repository: &Repository) -> Option<Client> {
@@ -44,9 +44,9 @@ pub async fn details(repository: &Repository, number: u64) -> Option<Result<Deta
 }
 
 /// `None` where there is no API.
-pub async fn open_pulls(repository: &Repository) -> Option<Result<Vec<Pull>, Trouble>> {
+pub async fn open_pulls(repository: &Repository, filter: &Filter) -> Option<Result<Vec<Pull>, Trouble>> {
     let (client, _in_use) = (client(repository)?, repository.enter().await.ok()?);
-    Some(client.open_pulls().await)
+    Some(client.open_pulls(filter).await)
 }
 
 /// By GitHub's word. With no API, it is the newest one whose head is the tip of that branch on the remote.

@@ -36,12 +36,12 @@ pub(super) async fn find(mirror: &Mirror, revision: &Revision, trusted: bool, ow
         }
         None => {
             Error::usage(format!("no recipe in this repo: neither {} nor {base} has a {FILE_NAME}", text::short(head)))
-                .hint("commit one, or give yours with --recipe FILE; `jverify shell` needs none")
+                .hint("`jverify init --private` makes one of your own, and `jverify init` one to commit; --recipe FILE gives any, and `jverify shell` needs none")
         }
     })
 }
 
-fn from_file(path: &Path) -> Result<Recipe> {
+pub(super) fn from_file(path: &Path) -> Result<Recipe> {
     let name = path.display().to_string();
     let hint = "give --recipe a TOML file, or '' to go back to the repository's";
     // It is read again by each later command, and a FIFO would hang them.

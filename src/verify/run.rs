@@ -1,6 +1,6 @@
 //! A run: from a selection of tasks to a verdict.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures::future::join_all;
 
@@ -13,9 +13,6 @@ use crate::bundle::Hold;
 use crate::git::Identity;
 use crate::recipe::Selection;
 use crate::settings::Cache;
-
-/// A shorter run, in a checkout that did not move, has written too little to be worth measuring.
-const MAY_HAVE_GROWN: Duration = Duration::from_secs(1);
 
 pub async fn run(session: &Session<'_>, target: &Target, request: &Request, selection: &Selection) -> Result<Report> {
     let bundle = &target.bundle;
@@ -102,11 +99,14 @@ async fn run_held(
     tokio::join!(running, attend);
 
     // Housekeeping must not cost the run its verdict.
+    let may_have_grown = workspace.placed.has_moved || started.elapsed() > budget::MAY_HAVE_GROWN;
     if request.aside {
+        // Evicting could take the bundle of the run that this one serves.
+        may_have_grown.then(|| bundle.size());
         return Ok(report);
     }
     report.upkeep = workspace.placed.upkeep(&report).unwrap_or_default();
-    if workspace.placed.has_moved || started.elapsed() > MAY_HAVE_GROWN {
+    if may_have_grown {
         budget::enforce(session, bundle).await;
     }
     Ok(report)

@@ -68,8 +68,8 @@ pub async fn shell(
             is_guarded: target.is_confined,
             role: Role::Foreground,
         };
-        let ending = workspace.execute(lease, command).await?;
-        if workspace.placed.has_moved {
+        let (started, ending) = (std::time::Instant::now(), workspace.execute(lease, command).await?);
+        if workspace.placed.has_moved || started.elapsed() > budget::MAY_HAVE_GROWN {
             budget::enforce(session, bundle).await;
         }
         match ending {

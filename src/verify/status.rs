@@ -78,7 +78,7 @@ pub async fn status(
     for repository in repositories.iter().filter(|repository| repository.dir().exists()) {
         let mut bundles = repository.bundles()?;
         bundles.retain(|bundle| bundle.slot != Slot::Warm);
-        let bundle_bytes = bundles.par_iter().map(Bundle::size).sum();
+        let bundle_bytes = bundles.par_iter().map(Bundle::last_size).sum();
         let number = |bundle: &Bundle| bundle.slot.number();
         bundles.retain(|bundle| number(bundle).is_some() && only.is_none_or(|slot| slot.number() == number(bundle)));
         let listing = if ask_remote && !bundles.is_empty() { Some(repository.mirror.list().await?) } else { None };
@@ -143,7 +143,7 @@ fn describe(context: &Context, bundle: &Bundle, listing: Option<&Listing>) -> Re
         attached: bundle.attached().into_iter().map(|(kind, _)| kind).collect(),
         github: repository.details(pr),
         last_run: bundle.history(None)?.last_run,
-        bytes: bundle.size(),
+        bytes: bundle.last_size(),
         header,
     })
 }

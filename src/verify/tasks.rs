@@ -33,6 +33,8 @@ pub struct ListedTask {
     pub run: String,
     pub build: bool,
     pub serve: bool,
+    /// Whether it, or a task that it needs, is a server or is interactive.
+    pub waits: bool,
     pub needs: Vec<String>,
 }
 
@@ -75,7 +77,8 @@ pub async fn overview(session: &Session<'_>, target: &Target, request: &Request)
     }
 
     let relevance = recipe.relevance(changes);
-    let listed = recipe.tasks.iter().zip(relevance.tasks).map(|(task, judged)| ListedTask {
+    let listed = recipe.tasks.iter().enumerate().zip(relevance.tasks).map(|((id, task), judged)| ListedTask {
+        waits: recipe.waiter(id).is_some(),
         name: task.name.clone(),
         relevant: judged.relevant,
         reason: judged.reason,

@@ -70,6 +70,11 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     write_with_mode(path, content.as_ref(), None)
 }
 
+/// [`write`], keeping the mode that the file has.
+pub fn rewrite(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    write_with_mode(path, content.as_ref(), optional(path.metadata())?.map(|old| old.permissions().mode()))
+}
+
 /// [`write`], for a file that can be run.
 pub fn write_program(path: &Path, script: &str) -> io::Result<()> {
     write_with_mode(path, script.as_bytes(), Some(0o755))

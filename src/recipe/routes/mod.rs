@@ -8,6 +8,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::front_matter::{FrontMatter, day_at_start};
@@ -18,8 +19,9 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'
 const POSTS: &str = "_posts";
 
 /// A path on a server. It starts with one `/`, so appended to an origin it cannot leave it.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Route(String);
 
 impl Route {
@@ -55,7 +57,7 @@ pub trait Site {
     fn today(&self) -> &str;
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Written {
     preset: Option<Preset>,
@@ -68,8 +70,9 @@ struct Written {
     drafts: Option<bool>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Written")]
+#[schemars(with = "Written")]
 pub struct RouteFrom {
     pub dir: RelativePath,
     /// Whether `dir` is the preset's, and so has yet to be put under the task's `cwd`.

@@ -1,8 +1,9 @@
 //! How each docs framework turns a file into a route, as data for one set of rules.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Preset {
     Fumadocs,
@@ -17,7 +18,7 @@ pub(super) enum Preset {
 }
 
 /// What follows a page's name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub(super) enum Suffix {
     #[serde(rename = "")]
     Bare,

@@ -1,0 +1,109 @@
+//! Every command that needs no build, on a small repository and on a large one with many bundles.
+
+mod support;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use support::console::Console;
+use support::figures::{Samples, milliseconds, print_table};
+use support::generated::Generated;
+use support::home::{Background, Home};
+use support::process::succeed;
+use support::scratch::Scratch;
+use support::{Result, machine};
+
+const LINES: [&str; 14] = [
+    "--help",
+    "completions bash",
+    "init --print",
+    "doctor",
+    "tasks 1",
+    "diff 1",
+    "diff 1 --edits",
+    "status",
+    "status --remote",
+    "logs 1",
+    "path 1",
+    "bot jobs",
+    "clean --dry-run",
+    "run 1",
+];
+
+/// Times each command and the console. The large case takes some 12 GB of disk
+#[derive(clap::Parser)]
+struct Options {
+    #[arg(long, default_value = "50000")]
+    files: usize,
+    #[arg(long, default_value = "5000")]
+    pull_refs: usize,
+    #[arg(long, default_value = "50")]
+    bundles: usize,
+    /// Samples of each figure
+    #[arg(long, default_value = "5")]
+    samples: std::num::NonZeroUsize,
+    /// A local image with sh
+    #[arg(long, default_value = support::DEFAULT_IMAGE)]
+    image: String,
+}
+
+fn main() -> ExitCode {
+    support::main(benchmark)
+}
+
+fn benchmark(Options { files, pull_refs, bundles, samples, image }: Options) -> Result<()> {
+    let (scratch, samples) = (Scratch::new(&image)?, samples.get());
+    let recipe = toml::toml! { container = { image = image } task = [{ name = "empty", run = "true" }] }.to_string();
+    let mut columns = Vec::new();
+    for (files, pull_refs, bundles) in [(100, 4 * samples + 1, 1), (files, pull_refs, bundles)] {
+        let remote = Generated::new(&scratch, files, &[(jverify::recipe::FILE_NAME, &recipe)], 1)?;
+        remote.add_pulls(2..=pull_refs)?;
+        let home = Home::new(&scratch, &remote.address(), Background::Off)?;
+        let numbers: Vec<_> = (1..=bundles).map(|number| number.to_string()).collect();
+        let queue = [vec!["queue", "--cache", "fresh"], numbers.iter().map(String::as_str).collect()].concat();
+        eprintln!("{bundles} bundles of {files} files took {:.0} s to make", home.time(&queue)?);
+        columns.push(measure(&home, &remote, bundles, samples)?);
+    }
+    let cell = |times: &Samples| format!("{} ({})", milliseconds(times.median()), milliseconds(times.highest()));
+    let rows = columns[0]
+        .iter()
+        .zip(&columns[1])
+        .map(|((name, small), (_, large))| vec![name.clone(), cell(small), cell(large)]);
+    let large = format!("{files} files, {pull_refs} pull refs, {bundles} bundles");
+    print_table(&[&format!("Median (worst) of {samples}"), "100 files, 1 bundle", &large], &rows.collect::<Vec<_>>());
+    println!("{}", machine::describe(scratch.root()));
+    Ok(())
+}
+
+fn measure(home: &Home, remote: &Generated, bundles: usize, samples: usize) -> Result<Vec<(String, Samples)>> {
+    let time = |line: &str| {
+        let mut command = home.command(&line.split(' ').collect::<Vec<_>>());
+        Ok(succeed(command.current_dir(&remote.folder))?.seconds)
+    };
+    let mut rows = Vec::new();
+    let mut row = |name: &str, sample: &dyn Fn(usize) -> Result<f64>| {
+        home.settle()?;
+        (0..samples).map(sample).collect::<Result<_>>().map(|times| rows.push((name.to_owned(), times)))
+    };
+    for line in LINES {
+        row(&format!("`{line}`"), &|_| time(line))?;
+    }
+    row("`status`, just after a run", &|_| time("run 1").and(time("status")))?;
+    row("`tasks`, on a new PR", &|sample| time(&format!("tasks {}", bundles + 1 + sample)))?;
+    for (name, line, shown) in [
+        ("The console, until it lists a bundle", "console", "#1 "),
+        ("`console 1`, until it lists tasks", "console 1", "empty"),
+    ] {
+        row(name, &|_| {
+            let (started, mut console) =
+                (Instant::now(), Console::start(&home.command(&line.split(' ').collect::<Vec<_>>()))?);
+            console.until(|screen| screen.contains(shown)).map(|_| started.elapsed().as_secs_f64())
+        })?;
+    }
+    row("`refresh 1`", &|_| time("refresh 1"))?;
+    row("`clean` of one PR, with its container", &|sample| {
+        time(&format!("run {}", 2 + sample)).and(home.settle())?;
+        time(&format!("clean {}", 2 + sample))
+    })?;
+    Ok(rows)
+}
