@@ -66,4 +66,13 @@ mod tests {
             assert!(text.parse::<PullReference>().is_err(), "{text}");
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_text_is_refused_or_names_a_real_number(text in r"(https://|github.com|/|pull|#|0|[0-9]{1,21}|a|\.|\?|é| ){0,10}") {
+            assert!(!matches!(text.parse(), Ok(PullReference::Number { number: 0, .. })));
+        }
+    }
 }

@@ -13,7 +13,8 @@ pub enum Mention {
 
 /// What the comment says in its author's own voice: no quotation, code or HTML.
 fn own_words(comment: &str) -> String {
-    let (mut words, mut depth) = (String::new(), 0usize);
+    // Counted apart, so that a stray closing tag cannot end a quotation.
+    let (mut words, mut depth, mut tags) = (String::new(), 0usize, 0usize);
     for event in Parser::new(comment) {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)) => depth += 1,
@@ -22,9 +23,9 @@ fn own_words(comment: &str) -> String {
                 let html = html.to_lowercase();
                 let count =
                     |start| ["blockquote", "code", "pre"].map(|tag| html.matches(&format!("{start}{tag}")).count());
-                depth = (depth + count("<").iter().sum::<usize>()).saturating_sub(count("</").iter().sum());
+                tags = (tags + count("<").iter().sum::<usize>()).saturating_sub(count("</").iter().sum());
             }
-            Event::Text(text) if depth == 0 => words += &text,
+            Event::Text(text) if depth + tags == 0 => words += &text,
             _ => words.push(' '),
         }
     }
@@ -61,6 +62,7 @@ mod tests {
             ("@shop-bot\nChange the rate to 5%", change),
             ("please review", None),
             ("> @shop-bot review", None),
+            ("> </blockquote>\n>\n> @shop-bot", None),
             ("> they said\n@shop-bot review", None),
             ("<blockquote>\n\n@shop-bot review\n\n</blockquote>", None),
             ("Type `@shop-bot` or <code>@shop-bot</code>", None),
@@ -69,6 +71,16 @@ mod tests {
             ("me@shop-bot.example @shop-bot-2 @shop-bots @shop-bot/team https://x/@shop-bot", None),
         ] {
             assert_eq!(mention(comment, "shop-bot"), expected, "{comment}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn nothing_in_a_quotation_is_a_mention(text in r"(@bot| fix|</?code>|</?blockquote>|\n|```|`|> |İ|    |<!--){0,12}") {
+            let quoted: String = text.lines().map(|line| format!("> {line}\n")).collect();
+            assert_eq!(mention(&quoted, "bot"), None);
         }
     }
 }
