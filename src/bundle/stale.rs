@@ -66,7 +66,7 @@ fn is_source(path: &Path) -> bool {
 }
 
 fn is_build_file(path: &Path) -> bool {
-    const NAMES: [&str; 20] = [
+    const NAMES: [&str; 23] = [
         "cmakelists.txt",
         "cmakepresets.json",
         "meson.build",
@@ -84,7 +84,10 @@ fn is_build_file(path: &Path) -> bool {
         "build.xml",
         "pom.xml",
         "setup.py",
+        "setup.cfg",
         "pyproject.toml",
+        "uv.lock",
+        "poetry.lock",
         "package.json",
         crate::recipe::FILE_NAME,
     ];
@@ -93,7 +96,7 @@ fn is_build_file(path: &Path) -> bool {
     NAMES.contains(&name.as_str())
         || ENDINGS.iter().any(|ending| name.ends_with(ending))
         || name.contains("makefile")
-        || name.starts_with("requirements") && name.ends_with(".txt")
+        || path.to_string_lossy().contains("requirements") && name.ends_with(".txt")
 }
 
 /// Makes cargo run the build scripts of the checkout's own packages again, into an empty `OUT_DIR`. Else a file
@@ -169,6 +172,12 @@ mod tests {
             Change::between(&old, &tree(new), &edited.iter().map(Path::new).collect::<Vec<_>>()).spoils_listed_caches()
         };
         assert_eq!(spoils("a.c=2 b.c=1 c.c=1 sub/rules.mk=1", &["b.c", "notes.txt"]), None);
+        for list in ["uv.lock", "requirements/dev.txt", "test-requirements.txt"] {
+            assert_eq!(
+                spoils(&format!("a.c=1 b.c=1 sub/rules.mk=1 {list}=1"), &[]).unwrap(),
+                format!("{list} changed")
+            );
+        }
         assert_eq!(spoils("a.c=1 sub/rules.mk=1", &[]).unwrap(), "b.c was deleted");
         assert_eq!(spoils("a.c=1 b.c=1 sub/rules.mk=2", &[]).unwrap(), "sub/rules.mk changed");
         assert_eq!(spoils("a.c=1 b.c=1 sub/rules.mk=1", &["mine.c"]).unwrap(), "mine.c was deleted");

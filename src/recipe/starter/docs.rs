@@ -25,6 +25,11 @@ pub(super) fn part(project: &Project) -> Option<Part> {
     Some(Part { label: "docs".into(), ..part })
 }
 
+/// The files at the root with this ending, such as a changelog, which pages often include.
+fn included<'a>(project: &'a Project, ending: &str) -> Vec<&'a str> {
+    project.under("").filter(|file| file.ends_with(ending) && !file.contains('/')).collect()
+}
+
 fn first<'a>(project: &'a Project, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| project.find(name, 2).into_iter().next())
 }
@@ -45,16 +50,19 @@ fn mkdocs(project: &Project) -> Option<Part> {
     if let Some(site) = site.filter(|site| site.path() != "/") {
         serve.rest[0] = serve.rest[0].replace(" } }", &format!(", base = {} }} }}", quoted(site.path())));
     }
-    let build = builder(format!("mkdocs build -f {config} -d /tmp/site"), &[&dir, file]);
+    let read = [vec![dir.as_str(), file], included(project, ".md")].concat();
+    let build = builder(format!("mkdocs build -f {config} -d /tmp/site"), &read);
     let part =
         python::in_environment(project, "docs", "", vec![python::install(project, "", &DOCS, &[tool]), build, serve]);
     Some(Part { source: file.into(), ..part })
 }
 
 fn sphinx(project: &Project) -> Option<Part> {
-    let file = project.find("conf.py", 2).into_iter().find(|file| file.starts_with("doc"))?;
+    let sites = project.find("conf.py", 2).into_iter().filter(|file| file.starts_with("doc"));
+    let file = sites.max_by_key(|file| project.under(folder_of(file)).count())?;
     let (dir, install) = (folder_of(file), python::install(project, "", &DOCS, &["sphinx"]));
-    let build = builder(format!("sphinx-build -b html {} /tmp/site", shlex::try_quote(dir).ok()?), &[dir]);
+    let read = [vec![dir], included(project, ".rst")].concat();
+    let build = builder(format!("sphinx-build -b html {} /tmp/site", shlex::try_quote(dir).ok()?), &read);
     let serve =
         Entry { needs: vec!["build"], ..server("python -m http.server -d /tmp/site 8000", 8000, "sphinx", dir, false) };
     Some(Part { source: file.into(), ..python::in_environment(project, "docs", "", vec![install, build, serve]) })

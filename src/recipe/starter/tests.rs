@@ -120,6 +120,13 @@ fn python_with_extras_or_uv_and_its_docs() {
 }
 
 #[test]
+fn of_two_sphinx_sites_the_larger_counts_and_reads_the_changelog() {
+    let files = ["doc/api/conf.py", "doc/src/conf.py", "doc/src/index.rst", "CHANGES.rst"].map(|name| (name, ""));
+    let tasks = [("docs-install", "sphinx"), ("docs-build", "html doc/src"), ("docs", "http.server")];
+    assert!(relevant(&check(&files, Some("python:3"), &tasks), "CHANGES.rst").contains("docs-build"));
+}
+
+#[test]
 fn go_make_just_and_cmake() {
     let go = [("build", "go build"), ("test", "go test"), ("vet", "go vet")];
     check(&[("go.mod", "go 1.12"), ("a.go", "")], Some("golang:1"), &go);
