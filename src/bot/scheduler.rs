@@ -9,7 +9,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::base::{ErrorKind, Narration, Result};
-use crate::git::JobId;
+use crate::github::JobId;
 use crate::jobs::Bot;
 use crate::verify::Session;
 

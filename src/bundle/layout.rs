@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::{Placement, Repository};
 use crate::base::{Result, digest};
-use crate::git::{Checkout, JobId};
+use crate::git::Checkout;
+use crate::github::JobId;
 use crate::sandbox::{ContainerSpec, Image, Mount};
 use crate::settings::{Limits, Network};
 

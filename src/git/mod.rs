@@ -29,7 +29,7 @@ pub use command::{may_be_damage, version};
 pub use contents::{Contents, Sources};
 pub use edits::Edits;
 pub use history::CommitSummary;
-pub use job_branch::{JobId, is_workflow};
+pub use job_branch::is_workflow;
 pub use mirror::{Listing, Mirror, Tips};
 pub use reference::PullReference;
 pub use remote::{Identity, Remote};

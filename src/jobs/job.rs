@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
 use crate::base::digest;
-use crate::git::JobId;
-use crate::github::{Installed, Place, PullState};
+use crate::github::{Installed, JobId, Place, PullState};
 use crate::model::Spent;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

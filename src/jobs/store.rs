@@ -11,8 +11,7 @@ use super::{Job, Kind, Request};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Result};
 use crate::bundle::Home;
-use crate::git::JobId;
-use crate::github::Installed;
+use crate::github::{Installed, JobId};
 
 const VERSION: u32 = 1;
 /// A delivery's body is dropped once it has been read. A job is JSON, with columns beside it to find it by.

@@ -5,9 +5,8 @@ use std::time::Duration;
 use super::store::Addressee;
 use super::{Ask, Bot, Kind, Mention, Request, Source, mention};
 use crate::base::{Error, Result, digest};
-use crate::git::JobId;
 use crate::github::webhook::{Event, Said, What};
-use crate::github::{Client, Installed, Trouble};
+use crate::github::{Client, Installed, JobId, Trouble};
 
 /// One review comes as several deliveries.
 const FOR_THE_REST: Duration = Duration::from_millis(1500);

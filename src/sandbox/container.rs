@@ -1,19 +1,15 @@
-//! A bundle's container: how it is confined, started and removed.
+//! A bundle's container: how it is made and started.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use bollard::models::{
-    ContainerCreateBody, ContainerSummary, ContainerSummaryStateEnum, HealthConfig, HostConfig, HostConfigLogConfig,
-    SystemInfo,
-};
-use bollard::query_parameters::{CreateContainerOptions, ListContainersOptions, RemoveContainerOptions};
-use futures::future::join_all;
+use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, SystemInfo};
+use bollard::query_parameters::CreateContainerOptions;
 
 use super::account::Account;
-use super::engine::{elsewhere, failed, found, status};
+use super::engine::{elsewhere, failed, found};
 use super::process::shell;
-use super::{Engine, Image, Mount, fence, private_engine};
+use super::{Engine, Image, Mount, fence};
 use crate::base::disk::Lock;
 use crate::base::{Error, Narrator, Result, digest};
 use crate::settings::{Fence, Limits, Network};
@@ -72,14 +68,6 @@ impl ContainerState {
     pub(super) fn has_spec(&self, digest: &str) -> bool {
         self.spec.as_deref() == Some(digest)
     }
-}
-
-pub struct Listed {
-    pub(super) id: String,
-    pub name: String,
-    /// Its [`ContainerSpec::owner`].
-    pub owner: Option<String>,
-    pub running: bool,
 }
 
 /// A container that has been started.
@@ -236,73 +224,12 @@ impl Engine {
             }
         }
     }
-
-    /// Removes a bundle's sandbox and services, and so ends all that runs in them.
-    pub async fn remove(&self, owner: &str) -> Result<()> {
-        let containers = self.containers().await?;
-        let mut own: Vec<_> = containers.iter().filter(|container| container.owner.as_deref() == Some(owner)).collect();
-        // The others are named after the sandbox and share its network, which Podman wants them to leave first.
-        own.sort_by_key(|container| container.name.len());
-        let Some((sandbox, others)) = own.split_first() else { return Ok(()) };
-        let remove = async |container: &Listed| {
-            if container.name.ends_with(private_engine::NAME) {
-                self.stop_private_engine(&container.id).await;
-            }
-            self.remove_by_id(&container.id).await
-        };
-        join_all(others.iter().map(|container| remove(container))).await.into_iter().collect::<Result<()>>()?;
-        remove(sandbox).await
-    }
-
-    pub(super) async fn remove_by_id(&self, id: &str) -> Result<()> {
-        let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
-        let mut patience = 0..600;
-        loop {
-            match found(self.docker.remove_container(id, Some(options.clone())).await) {
-                // Another's removal is under way, and callers rely on its being over.
-                Err(error) if status(&error) == Some(409) && patience.next().is_some() => {
-                    tokio::time::sleep(Duration::from_millis(50)).await;
-                }
-                outcome => return outcome.map(drop).map_err(failed("remove the container")),
-            }
-        }
-    }
-
-    /// This home's containers.
-    pub async fn containers(&self) -> Result<Vec<Listed>> {
-        self.list(self.only_ours()).await
-    }
-
-    /// Everybody's containers, to be looked at only.
-    pub async fn all_containers(&self) -> Result<Vec<Listed>> {
-        self.list(None).await
-    }
-
-    async fn list(&self, filters: Option<HashMap<String, Vec<String>>>) -> Result<Vec<Listed>> {
-        let options = ListContainersOptions { all: true, filters, ..Default::default() };
-        let listed = self.docker.list_containers(Some(options)).await.map_err(failed("list containers"))?;
-        let describe = |container: ContainerSummary| Listed {
-            id: container.id.unwrap_or_default(),
-            name: container.names.iter().flatten().map(|name| name.trim_start_matches('/')).take(1).collect(),
-            owner: container.labels.and_then(|mut labels| labels.remove(OWNER_LABEL)),
-            running: container.state == Some(ContainerSummaryStateEnum::RUNNING),
-        };
-        Ok(listed.into_iter().map(describe).collect())
-    }
 }
 
 impl Container {
     /// The state of this container, unless it has been stopped or restarted.
     pub async fn state(&self) -> Result<Option<ContainerState>> {
         Ok(self.engine.inspect(&self.id).await?.filter(|state| state.running && state.life == self.life))
-    }
-
-    /// Removes it with the rest of its bundle's.
-    pub async fn remove(&self) -> Result<()> {
-        match self.engine.containers().await?.into_iter().find(|container| container.id == self.id) {
-            Some(Listed { owner: Some(owner), .. }) => self.engine.remove(&owner).await,
-            _ => Ok(()),
-        }
     }
 }
 

@@ -14,6 +14,7 @@ pub mod private_engine;
 mod probe;
 mod process;
 mod relay;
+mod removal;
 mod service;
 mod tunnel;
 

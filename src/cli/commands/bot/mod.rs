@@ -11,8 +11,8 @@ use crate::bundle::Repository;
 use crate::cli::arguments::{Global, ModelLimits, Pull};
 use crate::cli::exit::{self, Exit};
 use crate::cli::front::{in_session, on_signals};
-use crate::git::{Identity, JobId};
-use crate::github::App;
+use crate::git::Identity;
+use crate::github::{App, JobId};
 use crate::jobs::{self, Addressee, Job, Kind, Source, State, Store};
 use crate::verify::{Context, Session};
 
