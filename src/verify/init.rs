@@ -35,12 +35,14 @@ pub async fn init(context: &Context, private: Option<&Repository>) -> Result<Sta
         let path = top.join(FILE_NAME);
         return create(&path, &text).map(|()| Started { path, recipe });
     };
-    if let Some(own) = context.target_in(repository, Slot::Warm).settings.defaults.without_empty().recipe {
+    let relative = format!("recipes/{}.toml", repository.key);
+    let path = context.settings.resolve(relative.as_ref());
+    let own = context.target_in(repository, Slot::Warm).settings.defaults.without_empty().recipe;
+    // One that was written here may have been deleted, to get a new one.
+    if let Some(own) = own.filter(|own| *own != path || own.exists()) {
         return Err(Error::usage(format!("the settings already give {} a recipe", repository.name()))
             .hint(format!("edit {}; `jverify init --print` shows what a new one would be", own.display())));
     }
-    let relative = format!("recipes/{}.toml", repository.key);
-    let path = context.settings.resolve(relative.as_ref());
     fs_err::create_dir_all(path.parent().unwrap_or(&path))?;
     create(&path, &text)?;
     let name = repository.mirror.remote().public_url();

@@ -54,6 +54,8 @@ fn a_private_recipe_joins_the_settings_as_they_are_and_leaves_the_clone_alone() 
         let written = read_to_string(world.path("user/dotfiles.toml")).unwrap();
         assert!(written.starts_with(settings.trim_end_matches([' ', '}', '\n'])), "{written}");
         world.jverify("init --private").exits(2).says("already give");
+        std::fs::remove_dir_all(world.path("recipes")).unwrap();
+        world.jverify("init --private").exits(0);
         assert_eq!(changes_in_the_clone(&world), "");
     }
 }
