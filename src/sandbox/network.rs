@@ -19,7 +19,7 @@ impl Engine {
         Ok(Lock::shared(&self.folder.join("starting.lock")).await?)
     }
 
-    /// Makes sure of the network, and gives its id. After a kill, an older engine can have two of one name.
+    /// Makes sure of the network, and gives its id. A killed jverify's request can still add a second.
     pub(super) async fn network(&self, owner: &str, _starting: &Lock) -> Result<String> {
         let _creating = Lock::exclusive(&self.folder.join("network.lock")).await?;
         let usable = self.networks().await?.into_iter().filter(|network| is_for(network, owner));
@@ -35,7 +35,8 @@ impl Engine {
         let mut labels = self.labels();
         labels.extend(owner.map(|owner| (OWNER_LABEL.into(), owner.into())));
         let request = NetworkCreateRequest {
-            name: format!("jverify-{}", &digest::of([&*self.home].into_iter().chain(owner))[..12]),
+            // An older engine lets two networks have one name, and then starts no container on either.
+            name: format!("jverify-{}", digest::random(12)),
             driver: Some("bridge".into()),
             options: Some(HashMap::from([option])),
             labels: Some(labels),

@@ -34,6 +34,18 @@ fn a_container_that_is_removed_under_a_task_gives_no_verdict() {
 }
 
 #[test]
+fn a_network_that_a_killed_run_asked_for_may_come_after_the_next_runs_own() {
+    let world = world();
+    gives_true_verdicts(&world);
+    let earlier = docker(&["network", "inspect", "--format", "{{.Name}}", &world.labelled("network")[0]]);
+    world.jverify("clean").exits(0);
+    world.jverify("run 2").exits(1);
+    docker(&["network", "create", "--label", &format!("jverify.home={}", world.path("home").display()), &earlier]);
+    gives_true_verdicts(&world);
+    world.leaves_nothing();
+}
+
+#[test]
 fn a_connection_that_breaks_under_a_task_gives_no_verdict_and_the_next_run_ends_the_task() {
     let world = world();
     let engine = bollard::context::resolve_host("unix:///var/run/docker.sock").unwrap().replace("unix://", "");
