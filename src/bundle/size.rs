@@ -8,9 +8,14 @@ use super::Bundle;
 use crate::base::disk;
 use crate::base::disk::stored::{self, Stored};
 
+/// So many take a few milliseconds to measure.
+const FEW_FILES: u64 = 2_000;
+
 #[derive(Serialize, Deserialize)]
 struct Measurement {
     bytes: u64,
+    #[serde(default)]
+    files: u64,
     /// The bundle's [`Bundle::last_used`] when it was taken.
     after_use: SystemTime,
 }
@@ -20,12 +25,13 @@ impl Stored for Measurement {
 }
 
 impl Bundle {
-    /// As last measured, which is after each move and each run or shell that lasted long enough to write much.
+    /// Quick for any bundle. One with many files gives its size after its last move, or its last run or shell that
+    /// lasted long enough to write much.
     pub fn last_size(&self) -> u64 {
-        stored::read::<Measurement>(&self.dir.join("size.json"))
-            .ok()
-            .flatten()
-            .map_or_else(|| self.size(), |it| it.bytes)
+        match stored::read::<Measurement>(&self.dir.join("size.json")) {
+            Ok(Some(known)) if known.files > FEW_FILES => known.bytes,
+            _ => self.size(),
+        }
     }
 
     pub fn size(&self) -> u64 {
@@ -34,10 +40,10 @@ impl Bundle {
         match stored::read::<Measurement>(&file) {
             Ok(Some(known)) if is_still && known.after_use == after_use => known.bytes,
             _ => {
-                let bytes = disk::size(&self.dir);
+                let (bytes, files) = disk::size_and_files(&self.dir);
                 // A plain write, which cannot bring back a folder that was just removed. Losing it costs only time.
                 let after_use = if is_still { after_use } else { SystemTime::UNIX_EPOCH };
-                if let Ok(measurement) = stored::encode(&Measurement { bytes, after_use }) {
+                if let Ok(measurement) = stored::encode(&Measurement { bytes, files, after_use }) {
                     let _ = std::fs::write(file, measurement);
                 }
                 bytes

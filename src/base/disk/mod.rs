@@ -11,7 +11,7 @@ use std::path::Path;
 
 pub use copy::copy;
 pub use lock::Lock;
-pub use tree::{children, empty, make_accessible, real_folder, remove, restore_access, size};
+pub use tree::{children, empty, make_accessible, real_folder, remove, restore_access, size, size_and_files};
 
 use super::Result;
 

@@ -27,18 +27,24 @@ pub fn real_folder(root: &Path, relative: &Path) -> Option<PathBuf> {
 
 /// The disk that a tree takes, as far as it can be read.
 pub fn size(path: &Path) -> u64 {
-    fn measure(metadata: std::fs::Metadata, path: &dyn Fn() -> PathBuf) -> u64 {
+    size_and_files(path).0
+}
+
+/// The same, and how many files that is.
+pub fn size_and_files(path: &Path) -> (u64, u64) {
+    fn measure(metadata: std::fs::Metadata, path: &dyn Fn() -> PathBuf) -> (u64, u64) {
         let own = metadata.blocks() * 512;
         if !metadata.is_dir() {
-            return own / metadata.nlink().max(1);
+            return (own / metadata.nlink().max(1), 1);
         }
         let entries: Vec<_> = std::fs::read_dir(path()).into_iter().flatten().flatten().collect();
-        own + entries
+        let (bytes, files) = entries
             .par_iter()
             .filter_map(|entry| Some(measure(entry.metadata().ok()?, &|| entry.path())))
-            .sum::<u64>()
+            .reduce(|| (0, 0), |one, other| (one.0 + other.0, one.1 + other.1));
+        (own + bytes, files)
     }
-    path.symlink_metadata().map_or(0, |metadata| measure(metadata, &|| path.to_owned()))
+    path.symlink_metadata().map_or((0, 0), |metadata| measure(metadata, &|| path.to_owned()))
 }
 
 /// Removes a file or a tree, read-only folders included. No sandbox may be running in it.
