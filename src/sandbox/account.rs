@@ -1,5 +1,6 @@
 //! Who a sandbox runs as: the uid that maps to the operator, given a name and a home.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use bollard::models::SystemInfo;
@@ -21,9 +22,16 @@ pub(super) fn has_security_option(info: &SystemInfo, name: &str) -> bool {
         .any(|option| option.split(',').any(|part| part.strip_prefix("name=") == Some(name)))
 }
 
+pub(super) fn is_rootless(info: &SystemInfo) -> bool {
+    // Podman 4.3 does not list the option. Only an engine that the operator runs keeps its data in a folder of theirs.
+    let data = info.docker_root_dir.as_ref().and_then(|folder| std::fs::metadata(folder).ok());
+    let operator = rustix::process::geteuid();
+    has_security_option(info, "rootless") || !operator.is_root() && data.is_some_and(|it| it.uid() == operator.as_raw())
+}
+
 impl Account {
     pub fn of_operator(info: &SystemInfo) -> Self {
-        match has_security_option(info, "rootless") {
+        match is_rootless(info) {
             true => Self { uid: 0, gid: 0 },
             false => Self { uid: rustix::process::geteuid().as_raw(), gid: rustix::process::getegid().as_raw() },
         }
@@ -90,5 +98,10 @@ mod tests {
             ..Default::default()
         };
         assert_eq!(Account::of_operator(&info).uid, 0);
+
+        let own = tempfile::tempdir().unwrap();
+        let with_data_in = |folder: &str| SystemInfo { docker_root_dir: Some(folder.into()), ..Default::default() };
+        assert_eq!(Account::of_operator(&with_data_in(own.path().to_str().unwrap())).uid, 0);
+        assert_eq!(Account::of_operator(&with_data_in("/")).uid, rustix::process::geteuid().as_raw());
     }
 }

@@ -6,7 +6,7 @@ use bollard::models::{ContainerCreateBody, HostConfig};
 use bollard::query_parameters::{DownloadFromContainerOptions, ListImagesOptions};
 use futures::TryStreamExt;
 
-use super::account::has_security_option;
+use super::account::is_rootless;
 use super::engine::{elsewhere, failed, found};
 use super::{Engine, Image, Mount};
 use crate::base::{Result, digest, disk};
@@ -16,7 +16,7 @@ impl Engine {
     /// Its version, address and kind, in a few words.
     pub async fn description(&self) -> Result<String> {
         let info = self.info().await?;
-        let rootless = if has_security_option(&info, "rootless") { ", rootless" } else { "" };
+        let rootless = if is_rootless(&info) { ", rootless" } else { "" };
         Ok(format!("version {} at {}{rootless}", info.server_version.unwrap_or_default(), self.endpoint))
     }
 
