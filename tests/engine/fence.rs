@@ -2,42 +2,48 @@
 
 use std::process::Command;
 
-use crate::support::{BUSYBOX, DEBIAN, FENCE, Outcome, World, docker, eventually, recipe, write};
+use crate::support::{BUSYBOX, DEBIAN, FENCE, Outcome, World, docker, eventually, free_port, recipe, write};
 
-/// A web server with a network of its own, and a port on the host.
+/// A web server in a container.
 struct Listener {
     name: String,
     address: String,
+    port: u16,
 }
 
 impl Listener {
-    /// `start` is the first three numbers of its network.
+    /// On a network of its own, whose first three numbers are `start`.
     fn start(start: &str) -> Self {
         let (name, from) = (format!("jverify-test-{}", fastrand::u32(..)), fastrand::u8(..32) * 8);
-        let listener = Self { name, address: format!("{start}.{}", from + 2) };
-        docker(&["network", "create", "--subnet", &format!("{start}.{from}/29"), &listener.name]);
-        let (name, script) = (listener.name.as_str(), "echo reached >/tmp/index.html; exec httpd -f -h /tmp -p 8080");
+        docker(&["network", "create", "--subnet", &format!("{start}.{from}/29"), &name]);
+        Self { name: name.clone(), address: format!("{start}.{}", from + 2), port: 8080 }.listen(&name)
+    }
+
+    /// On the host's network, where a sandbox finds it at its gateway.
+    fn on_the_host() -> Self {
+        Self { name: format!("jverify-test-{}", fastrand::u32(..)), address: String::new(), port: free_port() }
+            .listen("host")
+    }
+
+    fn listen(self, network: &str) -> Self {
+        let script = format!("mkdir /site; echo reached >/site/index.html; exec httpd -f -h /site -p {}", self.port);
         docker(&[
             "run",
             "-d",
             "--name",
-            name,
+            &self.name,
             "--network",
-            name,
-            "-p",
-            "8080",
+            network,
             "--entrypoint",
             "sh",
             BUSYBOX,
             "-c",
-            script,
+            &script,
         ]);
-        eventually("it listens", || docker(&["exec", name, "netstat", "-ltn"]).contains(":8080"));
-        listener
-    }
-
-    fn host_port(&self) -> String {
-        docker(&["port", &self.name, "8080"]).lines().next().unwrap().rsplit(':').next().unwrap().into()
+        eventually("it listens", || {
+            docker(&["exec", &self.name, "netstat", "-ltn"]).contains(&format!(":{} ", self.port))
+        });
+        self
     }
 }
 
@@ -76,9 +82,9 @@ fn rules(world: &World, pull: u32) -> String {
 #[test]
 fn a_fork_reaches_public_addresses_but_not_the_host_or_a_private_range_unless_that_is_allowed() {
     let (public, private) = (Listener::start("203.0.113"), Listener::start(&format!("10.213.{}", fastrand::u8(..))));
-    let world = world("");
+    let (world, on_the_host) = (world(""), Listener::on_the_host());
     let gateway = world.inside(1, "ip route | awk '/default/ { print $3 }'").exits(0).stdout;
-    let host = format!("{}:{}", gateway.trim(), private.host_port());
+    let host = format!("{}:{}", gateway.trim(), on_the_host.port);
     let (outside, inside) = (format!("{}:8080", public.address), format!("{}:8080", private.address));
     let reached = |pull| {
         world.inside(pull, "true").exits(0);
@@ -181,9 +187,8 @@ fn where_the_fence_cannot_be_put_up_there_is_no_network_and_a_failure_for_that_i
 
 #[test]
 fn the_bots_jobs_are_fenced_though_the_pr_is_trusted() {
-    let (listener, shop) = (Listener::start(&format!("10.214.{}", fastrand::u8(..))), crate::bot::shop());
-    let probe =
-        format!("timeout 5 wget -qO- http://$(ip route | awk '/default/ {{ print $3 }}'):{}/", listener.host_port());
+    let (listener, shop) = (Listener::on_the_host(), crate::bot::shop());
+    let probe = format!("timeout 5 wget -qO- http://$(ip route | awk '/default/ {{ print $3 }}'):{}/", listener.port);
     shop.world.pull(7).file("lint", &probe).push();
     shop.world.jverify("run 7").exits(0).prints("reached\n");
     Outcome::of(&mut shop.world.command(&["bot", "review", "7"])).exits(0).says("Connection refused");

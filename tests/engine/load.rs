@@ -1,6 +1,6 @@
 //! Many bundles, and many commands, at once.
 
-use crate::support::{BUSYBOX, World, recipe};
+use crate::support::{BUSYBOX, World, docker, recipe};
 
 #[test]
 fn eight_first_runs_race_on_one_mirror_and_fifty_bundles_are_up_at_once() {
@@ -18,6 +18,7 @@ fn eight_first_runs_race_on_one_mirror_and_fifty_bundles_are_up_at_once() {
             run.finish().exits((number % 5 == 0).into()).prints(&format!("{number}\n")).never_says("warning");
         }
     }
-    assert_eq!((world.labelled("container").len(), world.labelled("network").len()), (50, 1));
+    let networks = if docker(&["version"]).contains("Podman") { 50 } else { 1 };
+    assert_eq!((world.labelled("container").len(), world.labelled("network").len()), (50, networks));
     world.leaves_nothing();
 }
