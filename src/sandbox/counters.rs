@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use bollard::models::ExecConfig;
-use bollard::query_parameters::StatsOptions;
+use bollard::query_parameters::{StatsOptions, TopOptions};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::process::shell;
 use super::{Container, Engine};
-use crate::base::Result;
 
 /// Each since the container started. It is stored in a bundle's history.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -21,25 +20,33 @@ pub struct Counters {
 }
 
 impl Container {
-    pub async fn counters(&self) -> Result<Counters> {
+    /// `None` where not even a shell can start in it.
+    pub async fn counters(&self) -> Option<Counters> {
         let command = Some(shell(&[include_str!("scripts/counters.sh")]));
-        let (mut process, mut said) = (self.exec(ExecConfig { cmd: command, ..Default::default() }).await?, Vec::new());
-        while let Some(output) = process.next().await?.filter(|_| said.len() < 64 << 10) {
+        let (mut process, mut said) =
+            (self.exec(ExecConfig { cmd: command, ..Default::default() }).await.ok()?, Vec::new());
+        while let Some(output) = process.next().await.ok()?.filter(|_| said.len() < 64 << 10) {
             said.extend(output.bytes);
         }
         let said = String::from_utf8_lossy(&said);
-        let count = |name: &str| said.lines().find_map(|line| line.split_once(name)?.1.parse().ok()).unwrap_or(0);
-        Ok(Counters {
-            refused_forks: count("pids.events:max "),
-            killed_for_memory: count(":oom_kill "),
-            unroutable: count("OutNoRoutes "),
+        let count = |name: &str| said.lines().find_map(|line| line.split_once(name)?.1.parse().ok());
+        Some(Counters {
+            refused_forks: count("pids.events:max ").unwrap_or(0),
+            killed_for_memory: count(":oom_kill ").unwrap_or(0),
+            unroutable: count("OutNoRoutes ")?,
         })
     }
 
-    /// Processes and threads, counted from outside. `None` where the engine does not say.
+    /// Processes and threads, counted from outside. `None` where the engine does not say, which can take it a second.
     pub async fn processes(&self) -> Option<u64> {
         let options = StatsOptions { stream: false, one_shot: true };
         self.engine.docker.stats(&self.id, Some(options)).try_next().await.ok()??.pids_stats?.current
+    }
+
+    /// Whether more runs in it than its init, `idle.sh` and that one's `sleep`.
+    pub async fn is_busy(&self) -> bool {
+        let top = self.engine.docker.top_processes(&self.id, None::<TopOptions>).await;
+        top.is_ok_and(|top| top.processes.unwrap_or_default().len() > 3)
     }
 }
 

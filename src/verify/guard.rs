@@ -5,9 +5,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::placing::Placed;
 use super::workspace::Workspace;
 use crate::base::{Error, Result, disk, text};
-use crate::bundle::History;
+use crate::bundle::{History, Hold};
 
 /// A fast disk takes some 200 MB in this time.
 const TICK: Duration = Duration::from_millis(100);
@@ -107,7 +108,7 @@ impl Workspace<'_> {
         if disk::free_space(&self.placed.target.bundle.dir)? < FULL_DISK {
             return Err(std::io::Error::new(std::io::ErrorKind::StorageFull, "the disk is full").into());
         }
-        let now = self.container.counters().await.unwrap_or_default();
+        let Some(now) = self.container.counters().await else { return Ok(self.lack_of_processes().await) };
         let (life, before) = std::mem::replace(&mut history.counters, (self.container.life.clone(), now));
         let before = if life == self.container.life { before } else { Default::default() };
         if let Some(why) = self.container.cut_off.as_ref().filter(|_| now.unroutable > 0) {
@@ -119,10 +120,29 @@ impl Workspace<'_> {
         }
         Ok(if now.refused_forks > before.refused_forks {
             Some(Breach::Processes(self.placed.target.settings.limits.processes))
-        } else if now.killed_for_memory > before.killed_for_memory {
-            Some(Breach::Memory)
         } else {
-            self.lack_of_processes().await
+            (now.killed_for_memory > before.killed_for_memory).then_some(Breach::Memory)
         })
+    }
+
+    /// Between runs nothing watches the disk, so an untrusted PR keeps no process. The whole container goes, because
+    /// a `once` task may have started that process, and must then run again.
+    pub async fn end_leftovers(&self, _hold: &Hold) {
+        let Placed { session, target, inspection, .. } = &self.placed;
+        let is_unattended = || target.bundle.attached().is_empty();
+        if inspection.trusted || !is_unattended() || !self.container.is_busy().await {
+            return;
+        }
+        let remove = async {
+            let _gate = target.bundle.gate().await?;
+            if is_unattended() {
+                self.container.remove().await?;
+                session.narrator.note("removed the container, since an untrusted PR may leave nothing running");
+            }
+            Ok::<_, Error>(())
+        };
+        if let Err(error) = remove.await {
+            session.narrator.warn(format!("a task left something running: {}", error.message));
+        }
     }
 }

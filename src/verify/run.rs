@@ -87,7 +87,8 @@ async fn run_held(
     let running = join_all(servers.iter().zip(launches).map(|(server, launch)| server.run(launch)));
     let attend = async {
         let are_ready = Server::await_all(&servers, &mut report).await;
-        workspace.settle(&hold, ledger, Some(&report).filter(|_| !request.aside)).await;
+        let settle = workspace.settle(&hold, ledger, Some(&report).filter(|_| !request.aside));
+        tokio::join!(settle, workspace.end_leftovers(&hold));
         // From here on the servers are only attached, and other commands can have the bundle.
         drop(hold);
         for server in &servers {
@@ -97,6 +98,11 @@ async fn run_held(
         Server::keep_up(&servers).await;
     };
     tokio::join!(running, attend);
+    if !servers.is_empty()
+        && let Ok(hold) = bundle.hold("run").await
+    {
+        workspace.end_leftovers(&hold).await;
+    }
 
     // Housekeeping must not cost the run its verdict.
     let may_have_grown = workspace.placed.has_moved || started.elapsed() > budget::MAY_HAVE_GROWN;

@@ -54,6 +54,28 @@ fn a_hang() {
 }
 
 #[test]
+fn an_untrusted_pr_leaves_nothing_running_unless_a_shell_is_there() {
+    let tasks = "[[task]]\nname = 'daemon'\nrun = 'setsid env -i /bin/sleep 600 >&- 2>&- &'\nonce = true
+        [[task]]\nname = 'use'\nrun = 'ps | grep -q \"[s]leep 600\"'\nneeds = ['daemon']
+        [[task]]\nname = 'calm'\nrun = 'true'";
+    let world = World::new(&recipe(BUSYBOX, tasks));
+    world.fork(1).file("other", "").push();
+    world.jverify("run 1 calm").exits(0).never_says("removed");
+    for _ in 0..2 {
+        world.jverify("run 1 use").exits(0).says("may leave nothing running");
+        assert_eq!(world.labelled("container"), [""; 0]);
+    }
+
+    let mut shell = world.command(&["shell", "1", "--", "sh", "-c", "echo attached; cat"]);
+    let _shell = crate::support::Running::start(&mut shell).until("attached");
+    world.pull(2).file("trusted", "").push();
+    for line in ["run 1 use", "run 2 use"] {
+        world.jverify(line).exits(0).never_says("removed");
+    }
+    assert_eq!(world.labelled("container").len(), 2);
+}
+
+#[test]
 fn a_fifo_or_a_link_loop_hangs_nothing() {
     let tasks = "[[task]]\nname = 'plant'\nrun = 'sh plant'\nreport = 'report.xml'";
     let world = World::new(&recipe(BUSYBOX, tasks));

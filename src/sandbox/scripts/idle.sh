@@ -4,7 +4,8 @@ heartbeat=$1 interval=$2 rounds=$3
 seen='' quiet=0
 while [ "$quiet" -lt "$rounds" ]; do
     # `command eval` outlives a fork that fails because a task has used up the processes.
-    command eval "sleep $interval"
+    # With `&`, the sleep is a process of its own in every shell, which `is_busy` counts on.
+    command eval "sleep $interval & wait \$!"
     case $? in
         0) ;;
         126 | 127) exit 127 ;;
