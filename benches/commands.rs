@@ -100,7 +100,11 @@ fn measure(home: &Home, remote: &Generated, bundles: usize, samples: usize) -> R
             console.until(|screen| screen.contains(shown)).map(|_| started.elapsed().as_secs_f64())
         })?;
     }
+    row("`refresh 1 --cache fresh`, which writes a new checkout", &|_| time("refresh 1 --cache fresh"))?;
+    time("refresh 1 --cache shared")?;
     row("`refresh 1`", &|_| time("refresh 1"))?;
+    // With this container there, none of the next is the last, whose network goes too.
+    time("run 1")?;
     row("`clean` of one PR, with its container", &|sample| {
         time(&format!("run {}", 2 + sample)).and(home.settle())?;
         time(&format!("clean {}", 2 + sample))

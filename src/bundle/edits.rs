@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use futures::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 
 use super::prune::is_tagged_cache;
@@ -12,6 +13,7 @@ use crate::base::disk::stored::{self, Stored};
 use crate::base::{Narrator, Result, digest, disk, text};
 use crate::git::{Edits, SandboxGit};
 use crate::recipe::RelativePath;
+use crate::sandbox::Engine;
 
 /// What a task left is saved with the edits up to this size. A larger file may be what filled the disk.
 const HUGE: u64 = 10 << 20;
@@ -74,16 +76,24 @@ impl Bundle {
         metadata.map(|it| format!("{} {}.{}", it.len(), it.ctime(), it.ctime_nsec())).unwrap_or_default()
     }
 
-    /// Saves all that differs from the head outside the bundle, says where, and gives what it was.
-    /// The container must be gone. Where this fails, the caller deletes nothing.
-    pub async fn save_edits(&self, _gate: &Gate, metadata: Option<&Metadata>, narrator: &Narrator) -> Result<Edits> {
+    /// Removes the sandbox, saves all that differs from the head outside the bundle, says where, and gives what it was.
+    /// Where this fails, the caller deletes nothing.
+    pub async fn vacate(
+        &self,
+        _gate: &Gate,
+        engine: Option<&Engine>,
+        metadata: Option<&Metadata>,
+        narrator: &Narrator,
+    ) -> Result<Edits> {
         let checkout = self.checkout();
-        if !checkout.is_settled() {
-            return Ok(Edits::default());
-        }
         let placement = metadata.and_then(|metadata| metadata.placement.as_ref());
         let cache_folders = placement.map_or(&[][..], |placement| &placement.cache_folders);
-        let mut edits = self.edits(cache_folders).await;
+        let look = OptionFuture::from(checkout.is_settled().then(|| self.edits(cache_folders)));
+        let seen = match engine {
+            Some(engine) => engine.remove_and(&self.owner(), look).await?,
+            None => look.await,
+        };
+        let Some(mut edits) = seen else { return Ok(Edits::default()) };
         if edits.as_ref().map_or(true, |edits| edits.incomplete || !edits.is_empty()) {
             disk::make_accessible(&checkout.work_tree)?;
             edits = self.edits(cache_folders).await;

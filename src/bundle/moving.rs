@@ -100,8 +100,7 @@ impl Bundle {
         let contents = contents.ok_or_else(Error::interrupted)??;
         let config = to.config.read()?;
 
-        engine.remove(&self.owner()).await?;
-        let edits = self.save_edits(gate, before, narrator).await?;
+        let edits = self.vacate(gate, Some(engine), before, narrator).await?;
         let previous = before.and_then(|before| before.placement.as_ref()).filter(|_| self.checkout().is_settled());
         let edited = self.unexcused(&edits, &self.history(previous)?);
         next.placement = None;

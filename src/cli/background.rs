@@ -15,7 +15,7 @@ use crate::base::{Error, Result};
 use crate::verify::{self, Context, Upkeep};
 
 /// A small bundle is gone by the time its command returns. A large one is not waited for.
-const PATIENCE: Duration = Duration::from_millis(150);
+const PATIENCE: Duration = Duration::from_millis(30);
 
 #[derive(Args)]
 pub struct Background {

@@ -42,15 +42,24 @@ impl Container {
         let options = StatsOptions { stream: false, one_shot: true };
         self.engine.docker.stats(&self.id, Some(options)).try_next().await.ok()??.pids_stats?.current
     }
-
-    /// Whether more runs in it than its init, `idle.sh` and that one's `sleep`.
-    pub async fn is_busy(&self) -> bool {
-        let top = self.engine.docker.top_processes(&self.id, None::<TopOptions>).await;
-        top.is_ok_and(|top| top.processes.unwrap_or_default().len() > 3)
-    }
 }
 
 impl Engine {
+    /// Whether more runs in a sandbox than its init, `idle.sh` and that one's `sleep`. `None` where it does not run.
+    pub async fn is_busy(&self, id: &str) -> Option<bool> {
+        let pid = self.docker.inspect_container(id, None).await.ok()?.state?.pid?;
+        // The engine takes 25 ms to say what, on Linux, the container's own /proc shows at once.
+        let is_in_sight =
+            std::fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|groups| groups.contains(id));
+        let processes = match std::fs::read_dir(format!("/proc/{pid}/root/proc")) {
+            Ok(entries) if is_in_sight => {
+                entries.flatten().filter(|it| it.file_name().as_encoded_bytes()[0].is_ascii_digit()).count()
+            }
+            _ => self.docker.top_processes(id, None::<TopOptions>).await.ok()?.processes?.len(),
+        };
+        Some(processes > 3)
+    }
+
     /// Where containers' own files go, if the engine is on this machine.
     pub async fn storage(&self) -> Option<PathBuf> {
         self.info().await.ok()?.docker_root_dir.map(Into::into)

@@ -23,8 +23,28 @@ pub struct Listed {
 impl Engine {
     /// Removes a bundle's sandbox and services, and so ends all that runs in them.
     pub async fn remove(&self, owner: &str) -> Result<()> {
-        let containers = self.containers().await?;
-        let mut own: Vec<_> = containers.iter().filter(|container| container.owner.as_deref() == Some(owner)).collect();
+        self.remove_all(self.owned_by(owner).await?).await
+    }
+
+    /// The same, and takes a `look` at the bundle's files once nothing is writing them: beside an idle sandbox, at once.
+    /// A sandbox can feign idleness, so the look must change nothing.
+    pub async fn remove_and<T>(&self, owner: &str, look: impl Future<Output = T>) -> Result<T> {
+        let own = self.owned_by(owner).await?;
+        if let [sandbox] = &own[..]
+            && self.is_busy(&sandbox.id).await == Some(false)
+        {
+            let (removed, seen) = tokio::join!(self.remove_all(own), look);
+            return removed.map(|()| seen);
+        }
+        self.remove_all(own).await?;
+        Ok(look.await)
+    }
+
+    async fn owned_by(&self, owner: &str) -> Result<Vec<Listed>> {
+        Ok(self.containers().await?.into_iter().filter(|it| it.owner.as_deref() == Some(owner)).collect())
+    }
+
+    async fn remove_all(&self, mut own: Vec<Listed>) -> Result<()> {
         // The others are named after the sandbox and share its network, which Podman wants them to leave first.
         own.sort_by_key(|container| container.name.len());
         let Some((sandbox, others)) = own.split_first() else { return Ok(()) };
@@ -34,7 +54,7 @@ impl Engine {
             }
             self.remove_by_id(&container.id).await
         };
-        join_all(others.iter().map(|container| remove(container))).await.into_iter().collect::<Result<()>>()?;
+        join_all(others.iter().map(&remove)).await.into_iter().collect::<Result<()>>()?;
         remove(sandbox).await
     }
 

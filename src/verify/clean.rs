@@ -198,11 +198,9 @@ impl Removal<'_> {
         if self.dry_run {
             return Ok(bundle.size());
         }
-        if let Some(engine) = self.engine {
-            engine.remove(&bundle.owner()).await?;
-        }
-        let (bytes, metadata) = (bundle.size(), bundle.metadata()?);
-        bundle.save_edits(&gate, metadata.as_ref(), &session.narrator).await?;
+        let metadata = bundle.metadata()?;
+        bundle.vacate(&gate, self.engine, metadata.as_ref(), &session.narrator).await?;
+        let bytes = bundle.size();
         bundle.discard()?;
         if let Some(metadata) =
             metadata.filter(|metadata| self.keeps_settings && metadata.remembered != Choices::default())

@@ -128,9 +128,9 @@ impl Workspace<'_> {
     /// Between runs nothing watches the disk, so an untrusted PR keeps no process. The whole container goes, because
     /// a `once` task may have started that process, and must then run again.
     pub async fn end_leftovers(&self, _hold: &Hold) {
-        let Placed { session, target, inspection, .. } = &self.placed;
+        let Placed { session, target, inspection, engine, .. } = &self.placed;
         let is_unattended = || target.bundle.attached().is_empty();
-        if inspection.trusted || !is_unattended() || !self.container.is_busy().await {
+        if inspection.trusted || !is_unattended() || engine.is_busy(&self.container.id).await != Some(true) {
             return;
         }
         let remove = async {
