@@ -16,7 +16,7 @@ use crate::sandbox::Engine;
 use crate::settings::{Cache, Choices};
 
 /// A build that took longer from a warm base, which was ahead of its PR, had too much of the branch to undo.
-const SLOW_BUILD_SECONDS: f64 = 5.0;
+const SLOW_BUILD_SECONDS: f64 = 2.0;
 const WARM_AT_MOST_EVERY: Duration = Duration::from_hours(1);
 
 /// Work for another process, which outlives the command.

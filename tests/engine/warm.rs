@@ -99,7 +99,7 @@ fn the_nearest_of_a_few_bases_is_copied() {
 fn a_slow_pr_from_behind_the_base_gets_its_fork_point_warmed_for_the_next_of_its_age() {
     let world = world();
     let fork_point = world.git(&["rev-parse", "origin/main"]);
-    world.pull(1).file("hook.sh", "sleep 5").push();
+    world.pull(1).file("hook.sh", "sleep 2").push();
     let tip = world.main().file("later", "").push();
     world.jverify("warm").exits(0);
     world.jverify_at_a_desk("run 1").exits(0).says("in the background");
