@@ -195,11 +195,10 @@ impl Bundle {
         narrator: &Narrator,
     ) -> Result<()> {
         let checkout = self.checkout();
-        let old = checkout.begin(&contents).await?;
-        checkout.take_in_large_files(&mut contents).await?;
+        checkout.begin(&mut contents).await?;
         let mut caches = vec![self.home()];
         if start.origin != Origin::Cold {
-            caches.extend(self.clear_the_way(&old, &contents.files, start, to, narrator).await?);
+            caches.extend(self.clear_the_way(&contents.files, start, to, narrator).await?);
         }
         checkout.reset(&contents).await?;
         stale::forget_build_scripts(&checkout.work_tree, &contents.files, &caches)?;
@@ -214,7 +213,6 @@ impl Bundle {
     /// Removes all of the old checkout that could change the verdict on `new`, and gives the caches that stay.
     async fn clear_the_way(
         &self,
-        old: &Tree,
         new: &Tree,
         start: &Start<'_>,
         to: &Destination<'_>,
@@ -223,11 +221,12 @@ impl Bundle {
         let (checkout, home, listed) = (self.checkout(), &self.repository.home, &to.recipe.cache);
         let root = &checkout.work_tree;
         self.stand_in_for(self.remove_programs(&to.recipe.bin, new)?)?;
-        let never_caches =
-            &old.folders().into_iter().chain(start.edited.iter().flat_map(|path| path.ancestors())).collect();
-        let caches = Prune { home, root, files: new, folders: &new.folders(), never_caches, listed }.run()?;
+        let (fates, folders) = tokio::join!(checkout.fates(), async { new.folders() });
+        let fates = fates?;
+        let change = Change::new(new, &fates, &start.edited);
+        let never_caches = &change.folders();
+        let caches = Prune { home, root, files: new, folders: &folders, never_caches, listed }.run()?;
 
-        let change = Change::between(old, new, &start.edited);
         let recipe_changed =
             (start.recipe_digest.as_ref() != Some(&to.recipe.digest)).then(|| "the recipe changed".into());
         let present: Vec<_> = listed.iter().filter(|cache| caches.contains(&root.join(cache.as_path()))).collect();

@@ -1,8 +1,8 @@
 //! Deletes from a checkout all that the next head does not track, except its cache folders.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::Home;
@@ -19,7 +19,7 @@ pub(super) struct Prune<'a> {
     pub root: &'a Path,
     pub files: &'a Tree,
     pub folders: &'a HashSet<&'a Path>,
-    /// Folders that held source, whatever their name.
+    /// Further folders that held source, whatever their name.
     pub never_caches: &'a HashSet<&'a Path>,
     /// The recipe's cache folders.
     pub listed: &'a [RelativePath],

@@ -25,8 +25,8 @@ impl Stored for Measurement {
 }
 
 impl Bundle {
-    /// Quick for any bundle. One with many files gives its size after its last move, or its last run or shell that
-    /// lasted long enough to write much.
+    /// Quick for any bundle. One with many files gives its size after the last command that made its
+    /// checkout anew, or lasted long enough to write much.
     pub fn last_size(&self) -> u64 {
         match stored::read::<Measurement>(&self.dir.join("size.json")) {
             Ok(Some(known)) if known.files > FEW_FILES => known.bytes,

@@ -1,32 +1,41 @@
 //! The known ways in which an incremental build passes what a cold one fails, and the mend for each.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
 use crate::base::{Result, disk};
-use crate::git::Tree;
+use crate::git::{Fate, Tree};
 
 /// How the files that a build saw differ from those that the next will see.
 pub(super) struct Change<'a> {
-    old: &'a Tree,
     new: &'a Tree,
+    fates: &'a BTreeMap<PathBuf, Fate>,
     paths: Vec<&'a Path>,
 }
 
 impl<'a> Change<'a> {
-    /// `edited` are the paths at which the old checkout differed from `old`.
-    pub fn between(old: &'a Tree, new: &'a Tree, edited: &[&'a Path]) -> Self {
-        let mut paths: Vec<_> = old.differences(new).chain(edited.iter().copied()).collect();
+    /// `edited` are the paths at which the old checkout differed from its own head.
+    pub fn new(new: &'a Tree, fates: &'a BTreeMap<PathBuf, Fate>, edited: &[&'a Path]) -> Self {
+        let mut paths: Vec<_> = fates.keys().map(PathBuf::as_path).chain(edited.iter().copied()).collect();
         paths.sort_unstable();
-        Self { old, new, paths }
+        Self { new, fates, paths }
+    }
+
+    fn was_tracked(&self, path: &Path) -> bool {
+        self.fates.get(path).map_or_else(|| self.new.0.contains_key(path), |fate| *fate != Fate::Added)
+    }
+
+    /// Each of its paths, with the folders above it.
+    pub fn folders(&self) -> HashSet<&'a Path> {
+        self.paths.iter().flat_map(|path| path.ancestors()).collect()
     }
 
     /// make and its kin still link a deleted source's object, and don't rebuild for new flags.
     pub fn spoils_listed_caches(&self) -> Option<String> {
         self.paths.iter().find_map(|path| match self.new.0.contains_key(*path) {
-            false if self.old.0.contains_key(*path) || is_source(path) => {
-                Some(format!("{} was deleted", path.display()))
-            }
+            false if self.was_tracked(path) || is_source(path) => Some(format!("{} was deleted", path.display())),
             false => None,
             true => is_build_file(path).then(|| format!("{} changed", path.display())),
         })
@@ -36,7 +45,7 @@ impl<'a> Change<'a> {
     pub fn touches_everything(&self) -> bool {
         // A build tool takes a link's time from its target, which may be an old file.
         let is_link =
-            |path: &Path| self.new.0.get(path).is_some_and(|entry| entry.is_symlink() && self.old.0.contains_key(path));
+            |path: &Path| self.new.0.get(path).is_some_and(|entry| entry.is_symlink() && self.was_tracked(path));
         // Attributes decide how each file is written, and cargo does not notice a new clippy.toml.
         let governs =
             |path: &Path| [".gitattributes", "clippy.toml", ".clippy.toml"].iter().any(|name| path.ends_with(name));
@@ -45,15 +54,13 @@ impl<'a> Change<'a> {
 
     /// Files that must look new: rustc refuses `a.rs` beside `a/mod.rs`, but cargo watches only the one it read.
     pub fn twins(&self) -> Vec<PathBuf> {
-        let added = self
-            .paths
-            .iter()
-            .filter(|path| !self.old.0.contains_key(**path) && path.extension().is_some_and(|it| it == "rs"));
+        let added =
+            self.paths.iter().filter(|path| !self.was_tracked(path) && path.extension().is_some_and(|it| it == "rs"));
         let twin = |path: &Path| match path.parent().filter(|_| path.ends_with("mod.rs")) {
             Some(folder) => folder.with_added_extension("rs"),
             None => path.with_extension("").join("mod.rs"),
         };
-        added.map(|path| twin(path)).filter(|twin| self.old.0.contains_key(twin)).collect()
+        added.map(|path| twin(path)).filter(|twin| self.was_tracked(twin)).collect()
     }
 }
 
@@ -165,11 +172,21 @@ mod tests {
         Tree(files.split_whitespace().map(entry).collect())
     }
 
+    fn judge<T>(old: &str, new: &str, edited: &[&str], ask: impl Fn(&Change) -> T) -> T {
+        let (old, new) = (tree(old), tree(new));
+        let fate = |path: &PathBuf| match (old.0.get(path), new.0.get(path)) {
+            (None, _) => Some((path.clone(), Fate::Added)),
+            (_, None) => Some((path.clone(), Fate::Deleted)),
+            (old, new) => (old != new).then(|| (path.clone(), Fate::Changed)),
+        };
+        let fates = old.0.keys().chain(new.0.keys()).filter_map(fate).collect();
+        ask(&Change::new(&new, &fates, &edited.iter().map(Path::new).collect::<Vec<_>>()))
+    }
+
     #[test]
     fn a_deletion_or_a_build_file_spoils_listed_caches() {
-        let old = tree("a.c=1 b.c=1 sub/rules.mk=1");
         let spoils = |new: &str, edited: &[&str]| {
-            Change::between(&old, &tree(new), &edited.iter().map(Path::new).collect::<Vec<_>>()).spoils_listed_caches()
+            judge("a.c=1 b.c=1 sub/rules.mk=1", new, edited, |change| change.spoils_listed_caches())
         };
         assert_eq!(spoils("a.c=2 b.c=1 c.c=1 sub/rules.mk=1", &["b.c", "notes.txt"]), None);
         for list in ["uv.lock", "requirements/dev.txt", "test-requirements.txt"] {
@@ -185,14 +202,14 @@ mod tests {
 
     #[test]
     fn a_link_that_points_elsewhere_touches_everything() {
-        let old = tree("a=1 b=1 link>a");
-        assert!(Change::between(&old, &tree("a=1 b=1 link>b"), &[]).touches_everything());
-        assert!(!Change::between(&old, &tree("a=2 b=1 link>a"), &[]).touches_everything());
+        let touches_everything = |new| judge("a=1 b=1 link>a", new, &[], |change| change.touches_everything());
+        assert!(touches_everything("a=1 b=1 link>b"));
+        assert!(!touches_everything("a=2 b=1 link>a new>b"));
     }
 
     #[test]
     fn a_new_module_file_touches_its_twin() {
-        let (old, new) = (tree("s/a.rs=1 s/b/mod.rs=1"), tree("s/a.rs=1 s/a/mod.rs=1 s/b.rs=1 s/b/mod.rs=1 s/c.rs=1"));
-        assert_eq!(Change::between(&old, &new, &[]).twins(), [Path::new("s/a.rs"), Path::new("s/b/mod.rs")]);
+        let (old, new) = ("s/a.rs=1 s/b/mod.rs=1", "s/a.rs=1 s/a/mod.rs=1 s/b.rs=1 s/b/mod.rs=1 s/c.rs=1");
+        assert_eq!(judge(old, new, &[], |change| change.twins()), [Path::new("s/a.rs"), Path::new("s/b/mod.rs")]);
     }
 }

@@ -1,9 +1,10 @@
 //! A work tree, and the host's git folder for it, which lies outside it where no sandbox can reach.
 
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::command::{Git, terminated};
+use super::command::{Git, fields, path_from, terminated};
 use super::mirror::create_git_dir;
 use super::{Contents, Tree};
 use crate::base::{Result, disk};
@@ -12,6 +13,14 @@ use crate::base::{Result, disk};
 pub struct Checkout {
     pub git_dir: PathBuf,
     pub work_tree: PathBuf,
+}
+
+/// What a reset will do to a file that the index has otherwise, or lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Added,
+    Changed,
+    Deleted,
 }
 
 impl Checkout {
@@ -50,8 +59,8 @@ impl Checkout {
         self.git().args(["update-index", "-q", "--refresh"]).run().await
     }
 
-    /// Readies the git folder for `contents`, keeping only its index, and returns the files that this lists.
-    pub async fn begin(&self, contents: &Contents) -> Result<Tree> {
+    /// Readies the git folder for `contents`, keeping only its index, and makes them its `HEAD`.
+    pub async fn begin(&self, contents: &mut Contents) -> Result<()> {
         self.keep_only_index()?;
         let config =
             "\tcompression = 0\n[checkout]\n\tworkers = 0\n[user]\n\tname = jverify\n\temail = jverify@localhost\n";
@@ -59,14 +68,28 @@ impl Checkout {
         let folders = contents.object_folders();
         let alternates: Vec<_> = folders.iter().map(|folder| folder.as_os_str().as_bytes()).collect();
         disk::write(&self.git_dir.join("objects/info/alternates"), alternates.join(&b'\n'))?;
-        if !self.index().exists() {
-            return Ok(Tree::default());
+        if !contents.is_plain() {
+            self.take_in_large_files(contents).await?;
+            disk::write(&self.git_dir.join("HEAD"), self.commit_flat(&contents.files).await? + "\n")?;
         }
-        Ok(Tree::from_ls_files(&Git::at(&self.git_dir).args(["ls-files", "--stage", "-z"]).bytes().await?))
+        Ok(())
+    }
+
+    /// The paths at which `HEAD` differs from the index. git passes over each folder that is the same in both.
+    pub async fn fates(&self) -> Result<BTreeMap<PathBuf, Fate>> {
+        let options = ["diff-index", "--cached", "-R", "--name-status", "--no-renames", "-z", "HEAD", "--"];
+        let output = Git::at(&self.git_dir).args(options).bytes().await?;
+        let fate = |status: &[u8]| match status {
+            b"A" => Fate::Added,
+            b"D" => Fate::Deleted,
+            _ => Fate::Changed,
+        };
+        let records: Vec<_> = fields(&output).collect();
+        Ok(records.chunks_exact(2).map(|record| (path_from(record[1]), fate(record[0]))).collect())
     }
 
     /// Puts the content of LFS files where `contents` has their pointers.
-    pub async fn take_in_large_files(&self, contents: &mut Contents) -> Result<()> {
+    async fn take_in_large_files(&self, contents: &mut Contents) -> Result<()> {
         for part in contents.parts.iter().filter(|part| !part.large_files.is_empty()) {
             let sources: Vec<_> = part.large_files.iter().map(|(_, content)| content.as_os_str().as_bytes()).collect();
             let store = Git::at(&self.git_dir).args(["hash-object", "-w", "--no-filters", "--stdin-paths"]);
@@ -88,10 +111,8 @@ impl Checkout {
 
     /// Writes the files that differ from `contents`, and no others. It removes nothing untracked.
     pub async fn reset(&self, contents: &Contents) -> Result<()> {
-        let commit =
-            if contents.is_plain() { contents.commit.clone() } else { self.commit_flat(&contents.files).await? };
-        disk::write(&self.git_dir.join("HEAD"), format!("{commit}\n"))?;
-        self.git().args(["read-tree", "-u", "--reset", &commit]).run().await?;
+        // Unlike `read-tree -u --reset`, this looks at the files on every core.
+        self.git().args(["checkout", "--force", "--quiet"]).run().await?;
         for folder in &contents.empty_folders {
             create_folder_inside(&self.work_tree, folder)?;
         }

@@ -23,7 +23,7 @@ mod search;
 mod tree;
 
 pub use branch::Branch;
-pub use checkout::Checkout;
+pub use checkout::{Checkout, Fate};
 pub use clone::OperatorClone;
 pub use command::{may_be_damage, version};
 pub use contents::{Contents, Sources};

@@ -1,8 +1,9 @@
-//! A flat listing of the files of a commit or an index.
+//! A flat listing of the files of a commit.
 
-use std::collections::{HashMap, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::command::{fields, path_from};
 
@@ -28,23 +29,16 @@ pub struct Tree(pub HashMap<PathBuf, Entry>);
 impl Tree {
     /// Records of `mode type id TAB path`.
     pub(super) fn from_ls_tree(output: &[u8]) -> Self {
-        Self::parse(output, 2)
-    }
-
-    /// Records of `mode id stage TAB path`.
-    pub(super) fn from_ls_files(output: &[u8]) -> Self {
-        Self::parse(output, 1)
-    }
-
-    fn parse(output: &[u8], id_column: usize) -> Self {
-        let entries = fields(output).filter_map(|record| {
+        let entry = |record: &[u8]| {
             let tab = record.iter().position(|byte| *byte == b'\t')?;
-            let columns = || str::from_utf8(&record[..tab]).unwrap_or_default().split(' ');
-            let entry =
-                Entry { mode: u32::from_str_radix(columns().next()?, 8).ok()?, id: columns().nth(id_column)?.into() };
+            let (mode, rest) = str::from_utf8(&record[..tab]).ok()?.split_once(' ')?;
+            let entry = Entry { mode: u32::from_str_radix(mode, 8).ok()?, id: rest.split_once(' ')?.1.into() };
             Some((path_from(&record[tab + 1..]), entry))
-        });
-        Self(entries.collect())
+        };
+        let records: Vec<_> = fields(output).collect();
+        let mut files = HashMap::with_capacity(records.len());
+        files.extend(records.into_iter().filter_map(entry));
+        Self(files)
     }
 
     /// Input for `git update-index -z --index-info`.
@@ -59,7 +53,7 @@ impl Tree {
 
     /// Every folder that holds a file, the root included.
     pub fn folders(&self) -> HashSet<&Path> {
-        let mut folders = HashSet::from([Path::new("")]);
+        let mut folders = HashSet::from_iter([Path::new("")]);
         for path in self.0.keys() {
             for folder in path.ancestors().skip(1) {
                 if !folders.insert(folder) {
@@ -68,12 +62,6 @@ impl Tree {
             }
         }
         folders
-    }
-
-    /// The paths at which the two trees differ.
-    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Path> {
-        let changed = self.0.iter().filter(|(path, entry)| other.0.get(*path) != Some(entry)).map(|(path, _)| path);
-        changed.chain(other.0.keys().filter(|path| !self.0.contains_key(*path))).map(PathBuf::as_path)
     }
 
     /// The files with this name, in any folder.
