@@ -75,7 +75,8 @@ impl Record {
         let file =
             fs_err::File::create(runs.join(format!("{run_id}.{}.{}.{verb}.log", bundle.repository.key, bundle.slot)))?;
         let (room, longest_tail) = (own - longest_tail, longest_tail as usize);
-        let file = Capped { file, room, tail: VecDeque::new(), longest_tail, dropped: 0, is_mid_line: false };
+        let tail = VecDeque::with_capacity(longest_tail);
+        let file = Capped { file, room, tail, longest_tail, dropped: 0, is_mid_line: false };
         let writer = Writer { file, mask: Mask::default(), pending: Default::default() };
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(writer);
         Ok(())
@@ -165,9 +166,10 @@ impl Capped {
         let (now, later) = bytes.split_at(bytes.len().min(self.room as usize));
         self.room -= now.len() as u64;
         let _ = self.file.write_all(now);
-        self.tail.extend(later);
-        let excess = self.tail.len().saturating_sub(self.longest_tail);
-        self.tail.drain(..excess);
+        // Room is made first, since a tail that once outgrew its capacity would take twice the memory.
+        let excess = (self.tail.len() + later.len()).saturating_sub(self.longest_tail);
+        let old = self.tail.drain(..excess.min(self.tail.len())).len();
+        self.tail.extend(&later[excess - old..]);
         self.dropped += excess as u64;
     }
 
