@@ -1,17 +1,17 @@
 //! Keeps bundles and warm bases within the disk budget, by evicting those that have been idle longest.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use rayon::prelude::*;
 
 use super::clean::Removal;
-use super::placing::BYSTANDERS;
+use super::placing::{BYSTANDERS, Placed};
 use super::{Context, Session};
 use crate::base::{ErrorKind, Result, disk, text};
-use crate::bundle::{Bundle, WarmBase};
+use crate::bundle::{Bundle, Origin, WarmBase};
 
-/// A shorter use, of a checkout that did not move, has written too little to be worth measuring.
-pub(super) const MAY_HAVE_GROWN: Duration = Duration::from_secs(1);
+/// A shorter use, of a checkout that was already there, has written too little to be worth measuring.
+const MAY_HAVE_GROWN: Duration = Duration::from_secs(1);
 /// With no setting, the budget is a fifth of the disk, up to this.
 const LARGEST_DEFAULT: u64 = 100_000_000_000;
 
@@ -33,6 +33,13 @@ impl Item {
             Self::Bundle(bundle) => bundle.last_used(),
             Self::Base(base) => base.last_used(),
         }
+    }
+}
+
+impl Placed<'_> {
+    /// Whether the command that began at `started` should measure the bundle.
+    pub fn may_have_grown(&self, started: Instant) -> bool {
+        self.has_moved && self.placement.origin != Origin::Kept || started.elapsed() > MAY_HAVE_GROWN
     }
 }
 

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use bytes::Bytes;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::guard::Breach;
+use super::guard::{Breach, Guard};
 use super::workspace::Workspace;
 use super::{Event, Output, Session};
 use crate::base::{Error, Result};
@@ -37,8 +38,7 @@ pub(super) struct Command<'a> {
     /// It reads what is piped in, and at a terminal Ctrl-C is its own to deal with.
     pub interactive: bool,
     pub timeout: Option<Duration>,
-    /// Whether it is ended at the limits on output, disk and processes. A person's shell is not.
-    pub is_guarded: bool,
+    pub guard: Guard,
     pub role: Role<'a>,
 }
 
@@ -50,6 +50,7 @@ pub(super) enum Role<'a> {
     Server { stop: &'a CancellationToken, last_output: &'a Mutex<Vec<u8>> },
 }
 
+#[derive(Clone)]
 pub(super) enum Ending {
     Exited { code: i64, saw_ctrl_c: bool },
     TimedOut,
@@ -103,7 +104,9 @@ impl Workspace<'_> {
             let stopped = tokio::select! {
                 biased;
                 () = stop.cancelled() => Some(Err(Error::interrupted())),
-                breach = Box::pin(self.watch(&printed)), if command.is_guarded => Some(Ok(Ending::Breached(breach))),
+                breach = Box::pin(self.watch(command.guard, &printed)), if command.guard != Guard::None => {
+                    Some(Ok(Ending::Breached(breach)))
+                }
                 carried = &mut output => carried.err().map(Err),
                 () = sleep(command.timeout) => Some(Ok(Ending::TimedOut)),
                 never = carry_input(session, input, command.interactive, &mut saw_ctrl_c) => match never {},
@@ -221,12 +224,9 @@ async fn carry_output(
         }
         let cost = (output.bytes.len() + OVERHEAD).min(BACKLOG) as u32;
         let room = room.clone().acquire_many_owned(cost).await.expect("the semaphore is never closed");
-        session.emit(Event::Output(Output {
-            task: task.clone(),
-            stream: output.stream,
-            bytes: output.bytes,
-            _room: room,
-        }));
+        // As it came, a piece keeps its whole read buffer alive, which the backlog does not count.
+        let bytes = Bytes::copy_from_slice(&output.bytes);
+        session.emit(Event::Output(Output { task: task.clone(), stream: output.stream, bytes, _room: room }));
     }
 }
 

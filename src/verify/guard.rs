@@ -5,6 +5,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
+
 use super::placing::Placed;
 use super::workspace::Workspace;
 use crate::base::{Error, Result, disk, text};
@@ -17,6 +19,16 @@ const TICKS_TO_A_COUNT: u32 = 10;
 const USUAL_RESERVE: u64 = 2_000_000_000;
 /// With less than this left, a task that failed may have failed for that.
 const FULL_DISK: u64 = 4 << 20;
+
+/// The limits at which a process is ended.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Guard {
+    /// Those on output, disk and processes.
+    Whole,
+    /// For a person's shell among a stranger's code.
+    Disk,
+    None,
+}
 
 #[derive(Clone, Debug)]
 pub(super) enum Breach {
@@ -61,7 +73,7 @@ impl fmt::Display for Breach {
 
 impl Workspace<'_> {
     /// Ends when a limit is reached. `printed` counts the output.
-    pub async fn watch(&self, printed: &Cell<u64>) -> Breach {
+    pub async fn watch(&self, guard: Guard, printed: &Cell<u64>) -> Breach {
         let limits = &self.placed.target.settings.limits;
         let reserve = |path: PathBuf| {
             Some((limits.free_disk.unwrap_or(USUAL_RESERVE.min(disk::free_space(&path).ok()? / 2)), path))
@@ -72,7 +84,7 @@ impl Workspace<'_> {
         disks.extend(self.placed.engine.storage().await.and_then(reserve));
         let outside = async {
             loop {
-                if printed.get() > limits.output {
+                if guard == Guard::Whole && printed.get() > limits.output {
                     return Breach::Output(limits.output);
                 }
                 if let Some((reserve, path)) =
@@ -93,7 +105,7 @@ impl Workspace<'_> {
         };
         tokio::select! {
             breach = outside => breach,
-            breach = inside => breach,
+            breach = inside, if guard == Guard::Whole => breach,
         }
     }
 
@@ -126,13 +138,18 @@ impl Workspace<'_> {
     }
 
     /// Between runs nothing watches the disk, so an untrusted PR keeps no process. The whole container goes, because
-    /// a `once` task may have started that process, and must then run again.
-    pub async fn end_leftovers(&self, _hold: &Hold) {
+    /// a `once` task may have started that process, and must then run again. With no `hold`, one is taken for that.
+    pub async fn end_leftovers(&self, hold: Option<&Hold>) {
         let Placed { session, target, inspection, engine, .. } = &self.placed;
         let is_unattended = || target.bundle.attached().is_empty();
         if inspection.trusted || !is_unattended() || engine.is_busy(&self.container.id).await != Some(true) {
             return;
         }
+        // Whoever has the hold looks for leftovers in their turn.
+        let Ok(_hold) = OptionFuture::from(hold.is_none().then(|| target.bundle.hold("clean"))).await.transpose()
+        else {
+            return;
+        };
         let remove = async {
             let _gate = target.bundle.gate().await?;
             if is_unattended() {

@@ -88,7 +88,7 @@ async fn run_held(
     let attend = async {
         let are_ready = Server::await_all(&servers, &mut report).await;
         let settle = workspace.settle(&hold, ledger, Some(&report).filter(|_| !request.aside));
-        tokio::join!(settle, workspace.end_leftovers(&hold));
+        tokio::join!(settle, workspace.end_leftovers(Some(&hold)));
         // From here on the servers are only attached, and other commands can have the bundle.
         drop(hold);
         for server in &servers {
@@ -98,14 +98,12 @@ async fn run_held(
         Server::keep_up(&servers).await;
     };
     tokio::join!(running, attend);
-    if !servers.is_empty()
-        && let Ok(hold) = bundle.hold("run").await
-    {
-        workspace.end_leftovers(&hold).await;
+    if !servers.is_empty() {
+        workspace.end_leftovers(None).await;
     }
 
     // Housekeeping must not cost the run its verdict.
-    let may_have_grown = workspace.placed.has_moved || started.elapsed() > budget::MAY_HAVE_GROWN;
+    let may_have_grown = workspace.placed.may_have_grown(started);
     if request.aside {
         // Evicting could take the bundle of the run that this one serves.
         may_have_grown.then(|| bundle.size());

@@ -42,8 +42,8 @@ pub(super) struct Server<'a> {
     relay: Relay,
     pages: ChangedPages,
     stop: CancellationToken,
-    /// Its exit code, once it has ended. `None` where it was ended.
-    ended: SetOnce<Result<Option<i64>>>,
+    /// `None` where it was told to stop.
+    ended: SetOnce<Result<Option<Ending>>>,
     last_output: Mutex<Vec<u8>>,
 }
 
@@ -113,14 +113,10 @@ impl<'a> Server<'a> {
         let (session, step) = (self.workspace.placed.session, self.step);
         session.emit(Event::TaskStarted { name: self.task.name.clone(), command: step.shown(self.task) });
         let role = Role::Server { stop: &self.stop, last_output: &self.last_output };
-        let ending = self
-            .workspace
-            .execute(lease, Command { role, is_guarded: false, ..self.workspace.command(self.task, step) })
-            .await;
+        let ending = self.workspace.execute(lease, Command { role, ..self.workspace.command(self.task, step) }).await;
         let _ = self.ended.set(match ending {
-            Ok(Ending::Exited { code, .. }) => Ok(Some(code)),
-            Err(error) if !self.stop.is_cancelled() => Err(error),
-            _ => Ok(None),
+            Err(_) if self.stop.is_cancelled() => Ok(None),
+            ending => ending.map(Some),
         });
     }
 
@@ -158,8 +154,11 @@ impl<'a> Server<'a> {
             biased;
             () = session.cancel.cancelled() => return Err(Error::interrupted()),
             ended = self.ended.wait() => match ended.clone()? {
-                Some(code) => (Status::Failed, Some(code), format!("exited with code {code} before it answered{}", self.last_words())),
-                None => (Status::Skipped, None, "another server did not start".into()),
+                Some(Ending::Exited { code, .. }) => {
+                    (Status::Failed, Some(code), format!("exited with code {code} before it answered{}", self.last_words()))
+                }
+                Some(Ending::Breached(breach)) => (Status::Failed, None, breach.into_reason()?),
+                _ => (Status::Skipped, None, "another server did not start".into()),
             },
             () = answer => (Status::Passed, None, format!("answers at {}", preview::url(self.relay.port, &Route::root()))),
             () = tokio::time::sleep(timeout) => {
@@ -208,9 +207,12 @@ impl<'a> Server<'a> {
         let narrator = &first.workspace.placed.session.narrator;
         first.workspace.placed.session.emit(Event::Serving);
         let watch = async |server: &&Self| match server.ended.wait().await {
-            Ok(Some(code)) => narrator.warn(format!("{} exited with code {code}", server.task.name)),
+            Ok(Some(Ending::Exited { code, .. })) => {
+                narrator.warn(format!("{} exited with code {code}", server.task.name))
+            }
+            Ok(Some(Ending::Breached(breach))) => narrator.warn(format!("{} {breach}", server.task.name)),
             Err(_) => narrator.note(format!("{} ended with its container", server.task.name)),
-            Ok(None) => {}
+            Ok(_) => {}
         };
         join_all(up.iter().map(watch)).await;
     }

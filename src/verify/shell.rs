@@ -1,11 +1,12 @@
 //! A shell, or one command, in the tasks' own container and environment.
 
 use super::execute::{Command, Ending, Role};
+use super::guard::Guard;
 use super::placing::Placing;
 use super::revision::Ask;
 use super::sides::inspect;
 use super::{Request, Session, Target, budget, preview};
-use crate::base::{Error, Result, disk};
+use crate::base::{Error, Result, digest, disk};
 use crate::bundle::{Attached, WORKSPACE};
 use crate::recipe::Route;
 use crate::sandbox::Relay;
@@ -28,7 +29,7 @@ pub async fn shell(
     let bundle = &target.bundle;
     let _in_use = bundle.repository.enter().await?;
     let work = async || {
-        let gate = session.gate(target).await?;
+        let (started, gate) = (std::time::Instant::now(), session.gate(target).await?);
         let before = bundle.metadata()?;
         let placement = before.as_ref().and_then(|before| before.placement.as_ref());
         let ask = if placement.is_some() { Ask::Never } else { request.ask(None) };
@@ -50,9 +51,9 @@ pub async fn shell(
             .await?;
         let lease = bundle.lease(Attached::Shell, &workspace.container).await?;
         drop(gate);
-        let mut relays = Vec::new();
+        let (mut relays, relay_mark) = (Vec::new(), digest::random(16));
         for &port in forward {
-            let relay = Relay::open(&workspace.container, port, &lease.mark).await?;
+            let relay = Relay::open(&workspace.container, port, &relay_mark).await?;
             session.narrator.note(format!("{} leads to port {port} inside", preview::url(relay.port, &Route::root())));
             relays.push(relay);
         }
@@ -65,11 +66,22 @@ pub async fn shell(
             env: workspace.environment(None),
             interactive: true,
             timeout: None,
-            is_guarded: target.is_confined,
+            guard: match (target.is_confined, workspace.placed.inspection.trusted) {
+                (true, _) => Guard::Whole,
+                (false, false) => Guard::Disk,
+                (false, true) => Guard::None,
+            },
             role: Role::Foreground,
         };
-        let (started, ending) = (std::time::Instant::now(), workspace.execute(lease, command).await?);
-        if workspace.placed.has_moved || started.elapsed() > budget::MAY_HAVE_GROWN {
+        let ending = workspace.execute(lease, command).await;
+        if !relays.is_empty() {
+            // They would end a moment later, and until then pass for leftovers.
+            drop(relays);
+            workspace.container.end(&relay_mark, None).await?;
+        }
+        workspace.end_leftovers(None).await;
+        let ending = ending?;
+        if workspace.placed.may_have_grown(started) {
             budget::enforce(session, bundle).await;
         }
         match ending {

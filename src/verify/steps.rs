@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
 use super::execute::{Command, Ending, Role};
-use super::guard::Breach;
+use super::guard::{Breach, Guard};
 use super::report::seconds;
 use super::workspace::Workspace;
 use super::{Event, Report};
@@ -152,7 +152,7 @@ impl Workspace<'_> {
             env: self.environment(Some(task)),
             interactive: task.interactive,
             timeout: None,
-            is_guarded: true,
+            guard: Guard::Whole,
             role: Role::Foreground,
         }
     }

@@ -3,10 +3,13 @@
 use crate::support::{BUSYBOX, Outcome, World, recipe, write};
 
 fn world(limits: &str, greedy: &str) -> World {
-    let world = World::new(&recipe(
-        BUSYBOX,
-        "task = [{ name = 'greedy', run = 'sh greedy' }, { name = 'calm', run = 'true' }]",
-    ));
+    let tasks = "task = [
+        { name = 'greedy', run = 'sh greedy' },
+        { name = 'calm', run = 'true' },
+        { name = 'early', run = 'sh greedy', serve.ready = 'http://localhost:3000/' },
+        { name = 'late', run = 'httpd -p 3000; until [ -e go ]; do sleep 0.1; done; sh greedy', serve.ready = 'http://localhost:3000/' },
+    ]";
+    let world = World::new(&recipe(BUSYBOX, tasks));
     world.fork(1).file("greedy", greedy).push();
     world.settings(&format!("[limits]\n{limits}"));
     world
@@ -76,6 +79,28 @@ fn an_untrusted_pr_leaves_nothing_running_unless_a_shell_is_there() {
 }
 
 #[test]
+fn what_a_shell_leaves_in_an_untrusted_pr_goes_when_it_ends() {
+    let world = world("", "");
+    world.pull(2).file("trusted", "").push();
+    world.jverify("shell 1 --forward 4000 -- sleep 1").exits(0).never_says("removed");
+    world.inside(1, "setsid sleep 600 >&- 2>&- & exit 7").exits(7).says("may leave nothing running");
+    world.inside(2, "setsid sleep 600 >&- 2>&- &").exits(0).never_says("removed");
+    assert_eq!(world.labelled("container").len(), 1);
+}
+
+#[test]
+fn a_server_is_held_to_the_limits_before_and_after_it_answers() {
+    let flood = "while :; do head -c 1000000 /dev/zero; sleep 0.01; done";
+    world("output = '5 MB'", flood).jverify("run 1 early").exits(1).says("of output (limits.output)");
+
+    let world = world("processes = 100", "(while :; do sleep 600 & done) 2>&-; exec sleep 600");
+    let serving = world.serve("run 1 late");
+    write(&world.checkout(1).join("go"), "");
+    serving.running.finish().exits(0).says("late reached the limit of 100 processes");
+    assert_eq!(world.labelled("container"), [""; 0]);
+}
+
+#[test]
 fn a_fifo_or_a_link_loop_hangs_nothing() {
     let tasks = "[[task]]\nname = 'plant'\nrun = 'sh plant'\nreport = 'report.xml'";
     let world = World::new(&recipe(BUSYBOX, tasks));
@@ -140,6 +165,17 @@ impl Drop for SmallDisk<'_> {
 fn a_task_that_fills_the_disk_is_stopped_before_it_is_full() {
     let world = world("", "trap '' TERM; while head -c 4000000 /dev/zero >>huge; do sleep 0.02; done");
     let _disk = SmallDisk::mount(&world, "400m");
+    let is_stopped = |outcome: Outcome| {
+        outcome.says("(limits.free_disk)");
+        assert!(jverify::base::disk::free_space(&world.path("home")).unwrap() > 50 << 20);
+        std::fs::remove_file(world.checkout(1).join("huge")).unwrap();
+    };
+    is_stopped(world.jverify("run 1 early").exits(3));
+    is_stopped(world.inside(1, "sh greedy").exits(3));
+    let serving = world.serve("run 1 late");
+    write(&world.checkout(1).join("go"), "");
+    is_stopped(serving.running.finish().exits(0));
+
     world.jverify("run 1").exits(3).says("(limits.free_disk)");
     assert!(jverify::base::disk::free_space(&world.path("home")).unwrap() > 50 << 20);
     world.jverify("run 1 calm").exits(0);
