@@ -103,11 +103,22 @@ fn measure(home: &Home, remote: &Generated, bundles: usize, samples: usize) -> R
     row("`refresh 1 --cache fresh`, which writes a new checkout", &|_| time("refresh 1 --cache fresh"))?;
     time("refresh 1 --cache shared")?;
     row("`refresh 1`", &|_| time("refresh 1"))?;
+    row("`refresh 1` after a push, with its container", &|sample| {
+        time("run 1").and(remote.push_to(1, sample)).and(home.settle())?;
+        time("refresh 1")
+    })?;
     // With this container there, none of the next is the last, whose network goes too.
     time("run 1")?;
     row("`clean` of one PR, with its container", &|sample| {
         time(&format!("run {}", 2 + sample)).and(home.settle())?;
         time(&format!("clean {}", 2 + sample))
+    })?;
+    let started = Instant::now();
+    time("clean")?;
+    eprintln!("`clean` of all that was left took {}", milliseconds(Some(started.elapsed().as_secs_f64())));
+    row("`clean` of the last PR, with its container and the network", &|_| {
+        time("run 1").and(home.settle())?;
+        time("clean 1")
     })?;
     Ok(rows)
 }

@@ -45,6 +45,15 @@ impl Generated {
         self.git(&["pack-refs", "--all"])
     }
 
+    /// Adds a commit to one of the pull requests that [`Self::new`] made, which changes the source `changed`.
+    pub fn push_to(&self, pull: usize, changed: usize) -> Result<()> {
+        self.git(&["switch", &format!("change-{pull}")])?;
+        self.write(&source(changed), "Changed by a later push.\n")?;
+        self.git(&["commit", "--all", "--message=Change another file"])?;
+        self.git(&["update-ref", &format!("refs/pull/{pull}/head"), "HEAD"])?;
+        self.git(&["switch", "main"])
+    }
+
     /// Adds a pull request that is on no branch, and so is untrusted.
     pub fn add_fork(&self, number: usize) -> Result<()> {
         self.git(&["switch", "--detach", "refs/pull/1/head"])?;
