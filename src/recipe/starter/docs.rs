@@ -62,7 +62,13 @@ fn sphinx(project: &Project) -> Option<Part> {
     let file = sites.max_by_key(|file| project.under(folder_of(file)).count())?;
     let (dir, install) = (folder_of(file), python::install(project, "", &DOCS, &["sphinx"]));
     let read = [vec![dir], included(project, ".rst")].concat();
-    let build = builder(format!("sphinx-build -b html {} /tmp/site", shlex::try_quote(dir).ok()?), &read);
+    // Relative paths in `conf.py` hold only from where the project's own Makefile runs it.
+    let cwd = [dir, folder_of(dir)].into_iter().find(|it| !it.is_empty() && project.has(&join(it, "Makefile")));
+    let source = cwd.map_or(dir, |cwd| dir[cwd.len()..].strip_prefix('/').unwrap_or("."));
+    let build = Entry {
+        rest: Vec::from_iter(cwd.map(|cwd| format!("cwd = {}", quoted(cwd)))),
+        ..builder(format!("sphinx-build -b html {} /tmp/site", shlex::try_quote(source).ok()?), &read)
+    };
     let serve =
         Entry { needs: vec!["build"], ..server("python -m http.server -d /tmp/site 8000", 8000, "sphinx", dir, false) };
     Some(Part { source: file.into(), ..python::in_environment(project, "docs", "", vec![install, build, serve]) })

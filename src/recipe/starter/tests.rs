@@ -127,6 +127,19 @@ fn of_two_sphinx_sites_the_larger_counts_and_reads_the_changelog() {
 }
 
 #[test]
+fn sphinx_runs_where_its_makefile_lies() {
+    for (conf, makefile, run, cwd) in [
+        ("doc/src/conf.py", "doc/Makefile", "html src /", "/workspace/doc"),
+        ("docs/conf.py", "docs/Makefile", "html . /", "/workspace/docs"),
+        ("docs/conf.py", "docs/other/Makefile", "html docs /", "/workspace"),
+    ] {
+        let tasks = [("docs-install", "sphinx"), ("docs-build", run), ("docs", "http.server")];
+        let recipe = check(&[(conf, ""), (makefile, "")], Some("python:3"), &tasks);
+        assert_eq!(recipe.task("docs-build").unwrap().cwd.under("/workspace"), cwd);
+    }
+}
+
+#[test]
 fn go_make_just_and_cmake() {
     let go = [("build", "go build"), ("test", "go test"), ("vet", "go vet")];
     check(&[("go.mod", "go 1.12"), ("a.go", "")], Some("golang:1"), &go);
