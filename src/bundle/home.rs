@@ -105,8 +105,9 @@ impl Home {
         Ok(())
     }
 
-    pub fn has_trash(&self) -> bool {
-        disk::children(&self.root.join("trash")).is_ok_and(|items| !items.is_empty())
+    /// The files and folders in the trash, counted up to `most`.
+    pub fn trash_count(&self, most: usize) -> usize {
+        walkdir::WalkDir::new(self.root.join("trash")).min_depth(1).into_iter().flatten().take(most).count()
     }
 
     /// One process at a time does it, since two would only slow each other.

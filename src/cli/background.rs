@@ -16,6 +16,8 @@ use crate::verify::{self, Context, Upkeep};
 
 /// A small bundle is gone by the time its command returns. A large one is not waited for.
 const PATIENCE: Duration = Duration::from_millis(30);
+/// So many cannot be removed in that time.
+const MANY_FILES: usize = 3_000;
 
 #[derive(Args)]
 pub struct Background {
@@ -62,8 +64,10 @@ pub fn start(context: &Context, upkeep: &Upkeep) -> Option<String> {
 
 pub async fn empty_trash(context: &Context) -> Result<()> {
     let home = &context.home;
-    if home.has_trash() && tokio::time::timeout(PATIENCE, home.empty_trash()).await.is_err() {
-        detached(context)?.stdin(Stdio::null()).spawn()?;
+    match home.trash_count(MANY_FILES) {
+        0 => {}
+        ..MANY_FILES if tokio::time::timeout(PATIENCE, home.empty_trash()).await.is_ok() => {}
+        _ => drop(detached(context)?.stdin(Stdio::null()).spawn()?),
     }
     Ok(())
 }

@@ -54,6 +54,7 @@ pub struct ContainerState {
     /// Differs each time that the container is started.
     pub(super) life: String,
     is_fenced: bool,
+    is_connected: bool,
     cut_off: Option<String>,
     spec: Option<String>,
 }
@@ -62,7 +63,9 @@ impl ContainerState {
     /// One that is to be fenced fits only while it runs, since the fence is put up with a new container.
     pub fn fits(&self, spec: &ContainerSpec) -> bool {
         let is_safe = spec.fence.is_none() || self.running && (self.is_fenced || self.cut_off.is_some());
-        is_safe && self.has_spec(&spec.digest())
+        // A `clean` that was killed may have taken it off its network.
+        let can_reach = self.is_connected || spec.network == Network::None || self.cut_off.is_some();
+        is_safe && can_reach && self.has_spec(&spec.digest())
     }
 
     pub(super) fn has_spec(&self, digest: &str) -> bool {
@@ -91,10 +94,12 @@ impl Engine {
         let (id, state) = (container.id.unwrap_or_default(), container.state.unwrap_or_default());
         let life = format!("{id} {}", state.started_at.unwrap_or_default());
         let networks = container.network_settings.and_then(|settings| settings.networks).unwrap_or_default();
+        let is_connected = !networks.is_empty();
         let mut aliases = networks.into_values().flat_map(|endpoint| endpoint.aliases.unwrap_or_default());
         Ok(Some(ContainerState {
             running: state.running == Some(true),
             is_fenced: aliases.any(|alias| alias == fence::alias(&life)),
+            is_connected,
             cut_off: labels.remove(CUT_OFF_LABEL),
             life,
             spec: labels.remove(SPEC_LABEL),

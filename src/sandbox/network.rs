@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use bollard::models::{Network, NetworkCreateRequest};
+use bollard::models::{Network, NetworkCreateRequest, NetworkDisconnectRequest};
 use bollard::query_parameters::ListNetworksOptions;
 
 use super::Engine;
@@ -71,6 +71,29 @@ impl Engine {
             }
         }
         Ok(())
+    }
+
+    /// Where `removal` takes the last container, which is `owner`'s, its network goes meanwhile: each takes the engine
+    /// a tenth of a second or more. What fails here is left to [`Self::tidy`].
+    pub async fn tidy_beside<T>(&self, owner: &str, removal: impl Future<Output = T>) -> T {
+        let Some((network, quiet)) = self.take_last_off_its_network(owner).await else { return removal.await };
+        let docker = self.docker.clone();
+        let tidying = tokio::spawn(async move {
+            let _ = docker.remove_network(&network).await;
+            drop(quiet);
+        });
+        let removed = removal.await;
+        let _ = tidying.await;
+        removed
+    }
+
+    async fn take_last_off_its_network(&self, owner: &str) -> Option<(String, Lock)> {
+        let quiet = Lock::try_exclusive(&self.folder.join("starting.lock")).ok()??;
+        let [last] = self.containers().await.ok()?.try_into().ok()?;
+        last.owner.filter(|own| own == owner)?;
+        let network = self.networks().await.ok()?.into_iter().find(|network| is_for(network, owner))?.id?;
+        let leave = NetworkDisconnectRequest { container: last.id, force: Some(true) };
+        self.docker.disconnect_network(&network, leave).await.ok().map(|()| (network, quiet))
     }
 
     async fn networks(&self) -> Result<Vec<Network>> {

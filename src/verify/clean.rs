@@ -199,8 +199,13 @@ impl Removal<'_> {
             return Ok(bundle.size());
         }
         let metadata = bundle.metadata()?;
-        bundle.vacate(&gate, self.engine, metadata.as_ref(), &session.narrator).await?;
-        let bytes = bundle.size();
+        let vacate = Box::pin(async {
+            bundle.vacate(&gate, self.engine, metadata.as_ref(), &session.narrator).await.map(|_| bundle.size())
+        });
+        let bytes = match self.engine {
+            Some(engine) => engine.tidy_beside(&bundle.owner(), vacate).await?,
+            None => vacate.await?,
+        };
         bundle.discard()?;
         if let Some(metadata) =
             metadata.filter(|metadata| self.keeps_settings && metadata.remembered != Choices::default())

@@ -22,6 +22,14 @@ fn gives_true_verdicts(world: &World) {
 }
 
 #[test]
+fn a_container_that_was_taken_off_its_network_is_replaced() {
+    let world = world();
+    world.jverify("run 1").exits(0);
+    docker(&["network", "disconnect", &world.labelled("network")[0], &world.labelled("container")[0]]);
+    world.inside(1, "test -e /sys/class/net/eth0").exits(0);
+}
+
+#[test]
 fn a_container_that_is_removed_under_a_task_gives_no_verdict() {
     let world = world();
     for verb in [&["rm", "--force"][..], &["restart", "-t", "0"]] {
