@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::prune::is_tagged_cache;
 use super::{Bundle, Gate, History, Metadata, Placement};
 use crate::base::disk::stored::{self, Stored};
-use crate::base::{Narrator, Result, digest, disk, text};
+use crate::base::{Error, Narrator, Result, digest, disk, text};
 use crate::git::{Edits, SandboxGit};
 use crate::recipe::RelativePath;
 use crate::sandbox::Engine;
@@ -27,6 +27,10 @@ struct About {
 
 impl Stored for About {
     const VERSION: u32 = 1;
+}
+
+fn cache_folders(metadata: Option<&Metadata>) -> &[RelativePath] {
+    metadata.and_then(|metadata| metadata.placement.as_ref()).map_or(&[], |placement| &placement.cache_folders)
 }
 
 impl Bundle {
@@ -80,23 +84,43 @@ impl Bundle {
     /// Where this fails, the caller deletes nothing.
     pub async fn vacate(
         &self,
-        _gate: &Gate,
+        gate: &Gate,
         engine: Option<&Engine>,
         metadata: Option<&Metadata>,
         narrator: &Narrator,
     ) -> Result<Edits> {
-        let checkout = self.checkout();
-        let placement = metadata.and_then(|metadata| metadata.placement.as_ref());
-        let cache_folders = placement.map_or(&[][..], |placement| &placement.cache_folders);
-        let look = OptionFuture::from(checkout.is_settled().then(|| self.edits(cache_folders)));
-        let seen = match engine {
-            Some(engine) => engine.remove_and(&self.owner(), look).await?,
-            None => look.await,
+        Ok(self.vacate_after(async { Ok(()) }, gate, engine, metadata, narrator).await?.1)
+    }
+
+    /// The same, with `work` done while the sandbox goes. It may take long, so edits are looked for only after it.
+    /// Where it fails, the files stay as they are.
+    pub(super) async fn vacate_after<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+        _gate: &Gate,
+        engine: Option<&Engine>,
+        metadata: Option<&Metadata>,
+        narrator: &Narrator,
+    ) -> Result<(T, Edits)> {
+        let look = async {
+            let done = work.await?;
+            let edits = self.checkout().is_settled().then(|| self.edits(cache_folders(metadata)));
+            Ok::<_, Error>((done, OptionFuture::from(edits).await))
         };
-        let Some(mut edits) = seen else { return Ok(Edits::default()) };
+        let (done, seen) = match engine {
+            Some(engine) => engine.remove_and(&self.owner(), look).await??,
+            None => look.await?,
+        };
+        let saved = OptionFuture::from(seen.map(|edits| self.save(edits, metadata, narrator))).await;
+        Ok((done, saved.transpose()?.unwrap_or_default()))
+    }
+
+    /// `edits` is from a first look, which the sandbox may have outlived.
+    async fn save(&self, mut edits: Result<Edits>, metadata: Option<&Metadata>, narrator: &Narrator) -> Result<Edits> {
+        let (checkout, placement) = (self.checkout(), metadata.and_then(|metadata| metadata.placement.as_ref()));
         if edits.as_ref().map_or(true, |edits| edits.incomplete || !edits.is_empty()) {
             disk::make_accessible(&checkout.work_tree)?;
-            edits = self.edits(cache_folders).await;
+            edits = self.edits(cache_folders(metadata)).await;
         }
         if let Ok(edits) = &mut edits {
             let history = self.history(placement)?;

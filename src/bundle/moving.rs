@@ -68,13 +68,15 @@ struct Start<'a> {
     recipe_digest: Option<String>,
     /// The paths at which it differs from its index.
     edited: Vec<&'a Path>,
+    /// Whether every tracked file has just been found as the index has it.
+    is_as_indexed: bool,
     /// A warm base that has yet to be copied.
     to_copy: Option<(Box<WarmBase>, Lock)>,
 }
 
 impl Start<'_> {
     fn cold() -> Self {
-        Self { origin: Origin::Cold, recipe_digest: None, edited: Vec::new(), to_copy: None }
+        Self { origin: Origin::Cold, recipe_digest: None, edited: Vec::new(), is_as_indexed: false, to_copy: None }
     }
 }
 
@@ -90,17 +92,16 @@ impl Bundle {
         may_start: impl FnOnce(&Placement),
     ) -> Result<Placement> {
         let Mover { gate, engine, narrator, .. } = *mover;
-        // All that can fail for outside reasons comes before the first deletion.
+        // All that can fail for outside reasons comes before the first file is deleted.
+        let config = to.config.read()?;
         let authority = if to.trusted { &to.revision.head } else { &to.revision.base_tip };
         let sources = Sources { authority, submodule_mirrors: &self.repository.submodule_mirrors(), narrator };
-        let contents = mover
-            .cancel
-            .run_until_cancelled(Contents::gather(&self.repository.mirror, &to.revision.head, &sources))
-            .await;
-        let contents = contents.ok_or_else(Error::interrupted)??;
-        let config = to.config.read()?;
+        let gather = async {
+            let contents = Contents::gather(&self.repository.mirror, &to.revision.head, &sources);
+            mover.cancel.run_until_cancelled(contents).await.ok_or_else(Error::interrupted)?
+        };
+        let (contents, edits) = Box::pin(self.vacate_after(gather, gate, Some(engine), before, narrator)).await?;
 
-        let edits = self.vacate(gate, Some(engine), before, narrator).await?;
         let previous = before.and_then(|before| before.placement.as_ref()).filter(|_| self.checkout().is_settled());
         let edited = self.unexcused(&edits, &self.history(previous)?);
         next.placement = None;
@@ -108,11 +109,12 @@ impl Bundle {
         self.checkout().unsettle()?;
         self.repository.mirror.pin(&self.slot.to_string(), &to.revision.head)?;
 
-        let start = match previous.filter(|previous| to.can_keep_caches_of(previous)) {
+        let mut start = match previous.filter(|previous| to.can_keep_caches_of(previous)) {
             Some(previous) => Start {
                 origin: Origin::Kept,
                 recipe_digest: Some(previous.recipe_digest.clone()),
                 edited,
+                is_as_indexed: edits.changed.is_empty() && !edits.incomplete,
                 to_copy: None,
             },
             None => self.start_anew(to, narrator).await?,
@@ -141,7 +143,7 @@ impl Bundle {
         if let Some((base, _kept)) = &start.to_copy {
             narrator.step("copying the warm base", base.copy_to(&self.dir, mover.cancel)).await?;
         }
-        narrator.step("checking out", self.arrive(contents, &start, to, narrator)).await?;
+        narrator.step("checking out", self.arrive(contents, &mut start, to, narrator)).await?;
         config.write(self)?;
 
         self.checkout().settle()?;
@@ -163,8 +165,8 @@ impl Bundle {
                 Ok(Start {
                     origin: Origin::Warm { commit: base.about.commit.clone(), differing_files },
                     recipe_digest: Some(base.about.recipe_digest.clone()),
-                    edited: Vec::new(),
                     to_copy: (!base.take_spare(&self.dir)?).then_some((base, kept)),
+                    ..Start::cold()
                 })
             }
             Choice::Cold(why) => {
@@ -190,7 +192,7 @@ impl Bundle {
     async fn arrive(
         &self,
         mut contents: Contents,
-        start: &Start<'_>,
+        start: &mut Start<'_>,
         to: &Destination<'_>,
         narrator: &Narrator,
     ) -> Result<()> {
@@ -200,21 +202,24 @@ impl Bundle {
         if start.origin != Origin::Cold {
             caches.extend(self.clear_the_way(&contents.files, start, to, narrator).await?);
         }
-        checkout.reset(&contents).await?;
+        checkout.reset(&contents, start.is_as_indexed).await?;
         stale::forget_build_scripts(&checkout.work_tree, &contents.files, &caches)?;
 
         let object_mounts = &object_mounts(contents.object_folders().len());
         let base = (to.revision.base.as_str(), to.revision.base_tip.as_str());
         SandboxGit { dir: &self.sandbox_git(), workspace: WORKSPACE, object_mounts, base }
             .write(&checkout, &contents)
-            .await
+            .await?;
+        // Freeing a large listing takes as long as a git command.
+        rayon::spawn(move || drop(contents));
+        Ok(())
     }
 
     /// Removes all of the old checkout that could change the verdict on `new`, and gives the caches that stay.
     async fn clear_the_way(
         &self,
         new: &Tree,
-        start: &Start<'_>,
+        start: &mut Start<'_>,
         to: &Destination<'_>,
         narrator: &Narrator,
     ) -> Result<Vec<PathBuf>> {
@@ -232,12 +237,16 @@ impl Bundle {
         let present: Vec<_> = listed.iter().filter(|cache| caches.contains(&root.join(cache.as_path()))).collect();
         if let Some(why) = change.spoils_listed_caches().or(recipe_changed).filter(|_| !present.is_empty()) {
             present.iter().try_for_each(|cache| home.discard(&root.join(cache.as_path())))?;
+            // Such a folder can hold tracked files too.
+            start.is_as_indexed = false;
             let names: Vec<_> = present.iter().map(|cache| cache.as_str()).collect();
             narrator.note(format!("dropped the cache in {}, since {why}", text::list(&names)));
         }
-        match change.touches_everything() {
+        let (touches_everything, twins) = (change.touches_everything(), change.twins());
+        start.is_as_indexed &= !touches_everything && twins.is_empty();
+        match touches_everything {
             true => disk::remove(&checkout.index())?,
-            false => checkout.forget(&change.twins()).await?,
+            false => checkout.forget(&twins).await?,
         }
         Ok(caches)
     }

@@ -110,9 +110,13 @@ impl Checkout {
     }
 
     /// Writes the files that differ from `contents`, and no others. It removes nothing untracked.
-    pub async fn reset(&self, contents: &Contents) -> Result<()> {
-        // Unlike `read-tree -u --reset`, this looks at the files on every core.
-        self.git().args(["checkout", "--force", "--quiet"]).run().await?;
+    /// `is_as_indexed` vouches for the files that `contents` leaves as they were, and saves a look at each.
+    pub async fn reset(&self, contents: &Contents, is_as_indexed: bool) -> Result<()> {
+        // git refuses the quick way where it doubts a file that it is to replace, as for the wrong line ends.
+        if !is_as_indexed || self.git().args(["reset", "--merge", "--quiet"]).run().await.is_err() {
+            // Unlike `read-tree -u --reset`, this looks at the files on every core.
+            self.git().args(["checkout", "--force", "--quiet"]).run().await?;
+        }
         for folder in &contents.empty_folders {
             create_folder_inside(&self.work_tree, folder)?;
         }

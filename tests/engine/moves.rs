@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use crate::support::{BUSYBOX, DEBIAN, World, recipe, write};
+use crate::support::{BUSYBOX, DEBIAN, Outcome, World, recipe, write};
 
 const APP: &str = "task = [
     { name = 'build', run = 'sh build.sh', build = true },
@@ -106,6 +106,59 @@ fn a_move_rewrites_only_the_files_that_differ() {
     assert_eq!(stamp("src/same.rs"), same);
     assert!(stamp("src/differs.rs").0 > differs.0);
     world.inside(1, "ls src; cat src/differs.rs shape/inner").exits(0).prints("differs.rs\nsame.rs\ntwo\nfolder\n");
+}
+
+#[test]
+fn a_dropped_cache_gets_its_tracked_files_back() {
+    let world = World::new(&recipe(BUSYBOX, &format!("cache = ['build']\n{SHOW}")));
+    world.main().file("build/README", "kept\n").file(".gitignore", "*.o\n").push();
+    world.pull(1).file("gone.c", "").push();
+    world.inside(1, "touch build/gone.o").exits(0);
+
+    world.pull(1).file("other", "").push();
+    world.jverify("refresh 1").exits(0).says("dropped the cache");
+    world.inside(1, "ls build").exits(0).prints("README\n");
+}
+
+#[test]
+fn a_file_that_git_always_calls_modified_follows_a_move() {
+    let world = World::new(&recipe(BUSYBOX, "task = [{ name = 'show', run = 'cat dos.txt' }]"));
+    let dos = world.main().file("dos.txt", "old\r\n").push();
+    world.git(&["update-index", "--assume-unchanged", "dos.txt"]);
+    world.pull(1).after(&dos).file(".gitattributes", "*.txt text eol=lf\n").push();
+    world.git(&["update-index", "--no-assume-unchanged", "dos.txt"]);
+    world.jverify("run 1").exits(0).prints("old\r\n").never_says("edit");
+
+    world.pull(1).file(".gitattributes", "*.txt text eol=lf\n").file("dos.txt", "new\n").push();
+    world.jverify("run 1").exits(0).prints("new\n").never_says("edit");
+}
+
+/// Each head is some of a few paths, as a file, a program, a link or a folder.
+#[test]
+fn after_any_moves_the_checkout_is_just_the_head() {
+    let (world, mut random) = (World::new(&recipe(BUSYBOX, SHOW)), fastrand::Rng::with_seed(480));
+    let shapes = [
+        "true",
+        "echo one >?",
+        "echo two >?",
+        "echo one >?; chmod +x ?",
+        "ln -s README.md ?",
+        "mkdir -p ?/deep; echo one >?/deep/file",
+        "mkdir ?; echo two >?/deep",
+    ];
+    let list = "find . -path ./.git -prune -o -type l -print -o -type f -exec md5sum {} + -perm -100 -print | sort";
+    for round in 0..12 {
+        let mut steps = ["a", "b", "target"].map(|path| random.choice(shapes).unwrap().replace('?', path)).to_vec();
+        steps.push(format!("echo {round} >round"));
+        let expected = world.path(&format!("expected-{round}"));
+        world.pull(1).script(&format!("{}; {{ {list}; }} >'{}'", steps.join("; "), expected.display())).push();
+        world.jverify("refresh 1").exits(0);
+        let found = Outcome::of(world.program("sh").args(["-c", list]).current_dir(world.checkout(1)));
+        found.prints(&fs::read_to_string(expected).unwrap());
+        if random.u8(..3) == 0 {
+            write(&world.checkout(1).join("README.md"), "edited");
+        }
+    }
 }
 
 const LITTER: &str = "for folder in target/debug node_modules web/node_modules tagged listed ignored stray $HOME; do
