@@ -102,7 +102,9 @@ impl<'a> Home<'a> {
 
     /// Waits for background work and for the disk, so that no sample pays for the one before it.
     pub fn settle(&self) -> Result<()> {
-        while self.is_warming()? {
+        let has_trash = || std::fs::read_dir(self.data().join("trash")).is_ok_and(|mut items| items.next().is_some());
+        // Asking for the status also starts the emptying of any trash that nobody is at.
+        while self.is_warming()? || has_trash() {
             std::thread::sleep(Duration::from_millis(250));
         }
         rustix::fs::sync();
