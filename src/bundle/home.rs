@@ -110,11 +110,16 @@ impl Home {
         walkdir::WalkDir::new(self.root.join("trash")).min_depth(1).into_iter().flatten().take(most).count()
     }
 
-    /// One process at a time does it, since two would only slow each other.
+    /// One process at a time does it, since two would only slow each other. No other waits for it: it looks again
+    /// once it has let go of the lock, and so finds what they have added.
     pub async fn empty_trash(&self) -> Result<()> {
-        let _emptying = Lock::exclusive(&self.root.join("locks/trash")).await?;
-        let trash = self.root.join("trash");
-        disk::blocking(move || Ok(disk::children(&trash)?.par_iter().try_for_each(|item| disk::remove(item))?)).await
+        while self.trash_count(1) > 0
+            && let Some(_emptying) = Lock::try_exclusive(&self.root.join("locks/trash"))?
+        {
+            let items = disk::children(&self.root.join("trash"))?;
+            disk::blocking(move || Ok(items.par_iter().try_for_each(|item| disk::remove(item))?)).await?;
+        }
+        Ok(())
     }
 }
 

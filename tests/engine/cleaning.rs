@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use jverify::base::disk::Lock;
+
 use crate::images::world_building;
 use crate::locking::attach_shell;
 use crate::running::world_with;
-use crate::support::{Outcome, World, docker};
+use crate::support::{Outcome, World, docker, write};
 
 const TASKS: &str = "task = [
     { name = 'quick', run = 'true' },
@@ -165,4 +167,22 @@ fn a_home_deleted_by_hand_still_has_its_containers_swept_up() {
     let _ = std::fs::remove_dir_all(world.path("home"));
     std::fs::rename(copy, world.path("home")).unwrap();
     assert_eq!(left, [""; 0]);
+}
+
+#[test]
+fn no_process_queues_up_behind_the_one_that_empties_the_trash() {
+    let world = world_with(TASKS);
+    world.jverify("status").exits(0);
+    for files in [1, 4_000] {
+        (0..files).for_each(|file| write(&world.path(&format!("home/trash/old/{file}")), ""));
+        let emptying = Lock::try_exclusive(&world.path("home/locks/trash")).unwrap().unwrap();
+        world.jverify("status").exits(0);
+        world.has_no_process();
+        assert!(world.path("home/trash/old").exists());
+
+        drop(emptying);
+        world.jverify("status").exits(0);
+        world.has_no_process();
+        assert!(!world.path("home/trash/old").exists());
+    }
 }

@@ -108,6 +108,12 @@ impl World {
         assert_eq!(["container", "network", "volume"].map(|kind| self.labelled(kind)).concat(), [""; 0]);
         let is_empty = |folder| std::fs::read_dir(self.path(folder)).unwrap().next().is_none();
         assert!(is_empty("home/repos"));
+        self.has_no_process();
+        assert!(is_empty("home/trash"));
+    }
+
+    #[track_caller]
+    pub fn has_no_process(&self) {
         let mark = format!("JVERIFY_HOME={}\0", self.path("home").display());
         let is_ours = |process: std::fs::DirEntry| {
             std::fs::read(process.path().join("environ")).is_ok_and(|it| String::from_utf8_lossy(&it).contains(&mark))
@@ -115,7 +121,6 @@ impl World {
         super::eventually("no process is left", || {
             !std::fs::read_dir("/proc").into_iter().flatten().flatten().any(is_ours)
         });
-        assert!(is_empty("home/trash"));
     }
 }
 
