@@ -100,13 +100,13 @@ fn measure(home: &Home, remote: &Generated, bundles: usize, samples: usize) -> R
             console.until(|screen| screen.contains(shown)).map(|_| started.elapsed().as_secs_f64())
         })?;
     }
-    row("`refresh 1 --cache fresh`, which writes a new checkout", &|_| time("refresh 1 --cache fresh"))?;
     time("refresh 1 --cache shared")?;
     row("`refresh 1`", &|_| time("refresh 1"))?;
     row("`refresh 1` after a push, with its container", &|sample| {
         time("run 1").and(remote.push_to(1, sample)).and(home.settle())?;
         time("refresh 1")
     })?;
+    row("`refresh 1 --cache fresh`, which writes a new checkout", &|_| time("refresh 1 --cache fresh"))?;
     // With this container there, none of the next is the last, whose network goes too.
     time("run 1")?;
     row("`clean` of one PR, with its container", &|sample| {
