@@ -63,7 +63,9 @@ fn world(tasks: &str) -> World {
 }
 
 fn reaches(world: &World, pull: u32, address: &str) -> bool {
-    world.inside(pull, &format!("timeout 5 wget -qO- http://{address}/")).stdout == "reached\n"
+    let fetch = format!("printf 'GET / HTTP/1.0\\r\\n\\r\\n' | nc -w 5 {}", address.replace(':', " "));
+    // A new container would lack the routes that the test gave this one.
+    world.inside(pull, &fetch).never_says("removed").stdout.ends_with("reached\n")
 }
 
 fn sandbox(world: &World, pull: u32) -> String {
