@@ -29,8 +29,8 @@ impl Stored for About {
     const VERSION: u32 = 1;
 }
 
-fn cache_folders(metadata: Option<&Metadata>) -> &[RelativePath] {
-    metadata.and_then(|metadata| metadata.placement.as_ref()).map_or(&[], |placement| &placement.cache_folders)
+fn cache_folders(placement: Option<&Placement>) -> &[RelativePath] {
+    placement.map_or(&[], |placement| &placement.cache_folders)
 }
 
 impl Bundle {
@@ -62,7 +62,7 @@ impl Bundle {
 
     /// The edits, less what tasks left.
     pub async fn own_edits(&self, placement: Option<&Placement>) -> Result<Edits> {
-        let edits = self.edits(placement.map_or(&[], |placement| &placement.cache_folders)).await?;
+        let edits = self.edits(cache_folders(placement)).await?;
         let own: HashSet<_> = self.unexcused(&edits, &self.history(placement)?).into_iter().collect();
         let only_own = |paths: &[PathBuf]| paths.iter().filter(|path| own.contains(path.as_path())).cloned().collect();
         Ok(Edits { new: only_own(&edits.new), repositories: only_own(&edits.repositories), ..edits.clone() })
@@ -104,7 +104,8 @@ impl Bundle {
     ) -> Result<(T, Edits)> {
         let look = async {
             let done = work.await?;
-            let edits = self.checkout().is_settled().then(|| self.edits(cache_folders(metadata)));
+            let placement = metadata.and_then(|metadata| metadata.placement.as_ref());
+            let edits = self.checkout().is_settled().then(|| self.edits(cache_folders(placement)));
             Ok::<_, Error>((done, OptionFuture::from(edits).await))
         };
         let (done, seen) = match engine {
@@ -120,7 +121,7 @@ impl Bundle {
         let (checkout, placement) = (self.checkout(), metadata.and_then(|metadata| metadata.placement.as_ref()));
         if edits.as_ref().map_or(true, |edits| edits.incomplete || !edits.is_empty()) {
             disk::make_accessible(&checkout.work_tree)?;
-            edits = self.edits(cache_folders(metadata)).await;
+            edits = self.edits(cache_folders(placement)).await;
         }
         if let Ok(edits) = &mut edits {
             let history = self.history(placement)?;

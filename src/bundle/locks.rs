@@ -101,6 +101,11 @@ impl Bundle {
             .hint("wait for it or end it; `jverify shell` attaches beside it"))
     }
 
+    /// A hold for a caller that has none, such as a shell that must change its container.
+    pub async fn hold_unless(&self, held: Option<&Hold>, command: &str) -> Result<Option<Hold>> {
+        if held.is_some() { Ok(None) } else { self.hold(command).await.map(Some) }
+    }
+
     pub fn holder(&self) -> Option<String> {
         let Holder { command, pid, since } =
             stored::read(Some(&self.hold_file()).filter(|file| Lock::is_held(file))?).ok()??;

@@ -176,8 +176,7 @@ mod tests {
         let (old, new) = (tree(old), tree(new));
         let fate = |path: &PathBuf| match (old.0.get(path), new.0.get(path)) {
             (None, _) => Some((path.clone(), Fate::Added)),
-            (_, None) => Some((path.clone(), Fate::Deleted)),
-            (old, new) => (old != new).then(|| (path.clone(), Fate::Changed)),
+            (old, new) => (old != new).then(|| (path.clone(), Fate::Altered)),
         };
         let fates = old.0.keys().chain(new.0.keys()).filter_map(fate).collect();
         ask(&Change::new(&new, &fates, &edited.iter().map(Path::new).collect::<Vec<_>>()))

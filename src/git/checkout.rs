@@ -19,8 +19,8 @@ pub struct Checkout {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
     Added,
-    Changed,
-    Deleted,
+    /// Changed or deleted.
+    Altered,
 }
 
 impl Checkout {
@@ -79,11 +79,7 @@ impl Checkout {
     pub async fn fates(&self) -> Result<BTreeMap<PathBuf, Fate>> {
         let options = ["diff-index", "--cached", "-R", "--name-status", "--no-renames", "-z", "HEAD", "--"];
         let output = Git::at(&self.git_dir).args(options).bytes().await?;
-        let fate = |status: &[u8]| match status {
-            b"A" => Fate::Added,
-            b"D" => Fate::Deleted,
-            _ => Fate::Changed,
-        };
+        let fate = |status: &[u8]| if status == b"A" { Fate::Added } else { Fate::Altered };
         let records: Vec<_> = fields(&output).collect();
         Ok(records.chunks_exact(2).map(|record| (path_from(record[1]), fate(record[0]))).collect())
     }

@@ -5,8 +5,6 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures::future::OptionFuture;
-
 use super::placing::Placed;
 use super::workspace::Workspace;
 use crate::base::{Error, Result, disk, text};
@@ -138,18 +136,15 @@ impl Workspace<'_> {
     }
 
     /// Between runs nothing watches the disk, so an untrusted PR keeps no process. The whole container goes, because
-    /// a `once` task may have started that process, and must then run again. With no `hold`, one is taken for that.
-    pub async fn end_leftovers(&self, hold: Option<&Hold>) {
+    /// a `once` task may have started that process, and must then run again. With no `hold`, `command` takes one.
+    pub async fn end_leftovers(&self, hold: Option<&Hold>, command: &str) {
         let Placed { session, target, inspection, engine, .. } = &self.placed;
         let is_unattended = || target.bundle.attached().is_empty();
         if inspection.trusted || !is_unattended() || engine.is_busy(&self.container.id).await != Some(true) {
             return;
         }
         // Whoever has the hold looks for leftovers in their turn.
-        let Ok(_hold) = OptionFuture::from(hold.is_none().then(|| target.bundle.hold("clean"))).await.transpose()
-        else {
-            return;
-        };
+        let Ok(_hold) = target.bundle.hold_unless(hold, command).await else { return };
         let remove = async {
             let _gate = target.bundle.gate().await?;
             if is_unattended() {

@@ -104,7 +104,7 @@ impl<'a> Placing<'a> {
                 placement
             }
             (current, why) => {
-                let _hold = if hold.is_none() && current.is_some() { Some(bundle.hold("shell").await?) } else { None };
+                let _hold = if current.is_some() { bundle.hold_unless(hold, "shell").await? } else { None };
                 let hint = "leave it, or end it with `jverify refresh --force`; --no-refresh stays on the old head";
                 bundle.refuse_if_attached(sparing, why.unwrap_or_default()).map_err(|error| error.hint(hint))?;
                 if let Some(Metadata { revision: old, .. }) =

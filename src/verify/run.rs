@@ -88,7 +88,7 @@ async fn run_held(
     let attend = async {
         let are_ready = Server::await_all(&servers, &mut report).await;
         let settle = workspace.settle(&hold, ledger, Some(&report).filter(|_| !request.aside));
-        tokio::join!(settle, workspace.end_leftovers(Some(&hold)));
+        tokio::join!(settle, workspace.end_leftovers(Some(&hold), "run"));
         // From here on the servers are only attached, and other commands can have the bundle.
         drop(hold);
         for server in &servers {
@@ -99,7 +99,7 @@ async fn run_held(
     };
     tokio::join!(running, attend);
     if !servers.is_empty() {
-        workspace.end_leftovers(None).await;
+        workspace.end_leftovers(None, "run").await;
     }
 
     // Housekeeping must not cost the run its verdict.

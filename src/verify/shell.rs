@@ -79,7 +79,7 @@ pub async fn shell(
             drop(relays);
             workspace.container.end(&relay_mark, None).await?;
         }
-        workspace.end_leftovers(None).await;
+        workspace.end_leftovers(None, "shell").await;
         let ending = ending?;
         if workspace.placed.may_have_grown(started) {
             budget::enforce(session, bundle).await;

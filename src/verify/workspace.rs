@@ -75,7 +75,7 @@ impl<'a> Placed<'a> {
         match state.map(|state| (engine.running(&state), state.fits(&spec), state.id)) {
             Some((Some(container), true, _)) => return Ok(container),
             Some((Some(_), false, _)) => {
-                let _hold = if hold.is_none() { Some(bundle.hold("shell").await?) } else { None };
+                let _hold = bundle.hold_unless(hold, "shell").await?;
                 let refused = bundle.refuse_if_attached(&BYSTANDERS, "its network, services or limits have changed");
                 refused.map_err(|error| error.hint("leave it first, or end it with `jverify refresh --force`"))?;
             }
