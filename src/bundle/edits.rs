@@ -42,6 +42,10 @@ impl Bundle {
         self.checkout().additions(|path| self.is_cache(cache_folders, path)).await
     }
 
+    async fn all_to_save(&self, placement: Option<&Placement>) -> Result<Edits> {
+        self.checkout().all_to_save(|path| self.is_cache(cache_folders(placement), path)).await
+    }
+
     /// Deeper down, an unignored and untagged `target` is as likely to be somebody's new module.
     fn is_cache(&self, cache_folders: &[RelativePath], path: &Path) -> bool {
         let by_name = path == Path::new("target") || path.ends_with("node_modules");
@@ -105,7 +109,7 @@ impl Bundle {
         let look = async {
             let done = work.await?;
             let placement = metadata.and_then(|metadata| metadata.placement.as_ref());
-            let edits = self.checkout().is_settled().then(|| self.edits(cache_folders(placement)));
+            let edits = self.checkout().is_settled().then(|| self.all_to_save(placement));
             Ok::<_, Error>((done, OptionFuture::from(edits).await))
         };
         let (done, seen) = match engine {
@@ -121,7 +125,7 @@ impl Bundle {
         let (checkout, placement) = (self.checkout(), metadata.and_then(|metadata| metadata.placement.as_ref()));
         if edits.as_ref().map_or(true, |edits| edits.incomplete || !edits.is_empty()) {
             disk::make_accessible(&checkout.work_tree)?;
-            edits = self.edits(cache_folders(placement)).await;
+            edits = self.all_to_save(placement).await;
         }
         if let Ok(edits) = &mut edits {
             let history = self.history(placement)?;

@@ -99,6 +99,20 @@ fn a_nested_repository_is_saved_whole_beside_the_patch() {
 }
 
 #[test]
+fn a_repository_that_was_begun_in_a_tracked_folder_is_saved() {
+    let world = World::new(&recipe(BUSYBOX, TASKS));
+    world.pull(1).file("vendor/lib.c", "theirs\n").push();
+
+    for (folder, command) in [("vendor", "refresh 1"), (".", "refresh 1"), ("vendor", "clean 1")] {
+        world.jverify("run 1 show").exits(0);
+        let script = "git init -q; git add .; git commit -qm Mine";
+        Outcome::of(world.program("sh").current_dir(world.checkout(1).join(folder)).args(["-ec", script])).exits(0);
+        let nested = saved(&world.jverify(command).exits(0), "nested repository");
+        Outcome::of(world.program("git").current_dir(nested).args(["log", "--format=%s"])).prints("Mine\n");
+    }
+}
+
+#[test]
 fn what_was_committed_inside_is_still_an_edit_and_is_saved() {
     let world = checked_out(DEBIAN);
     let commit = "echo mine >README.md; git -c user.name=Ada -c user.email=ada@example.com commit -qam Mine";
@@ -171,4 +185,20 @@ fn a_tracked_file_that_a_task_changed_is_never_excused() {
     assert!(!edited(&world, "format"), "the tree was clean when this run began");
     assert!(edited(&world, "show"));
     assert!(edited(&world, "show"));
+}
+
+#[test]
+fn a_patch_holds_an_edit_that_keeps_the_size_and_the_time_and_each_swap_of_a_file_and_a_folder() {
+    let world = World::new(&recipe(BUSYBOX, TASKS));
+    world.pull(1).file("was-file", "file\n").file("was-folder/inner", "inner\n").push();
+    // Often in the checkout's own second, in which git cannot tell the times apart.
+    let edit = "touch -r README.md /tmp/time; echo jello >README.md; touch -r /tmp/time README.md
+        rm -r was-file was-folder; mkdir was-file; echo folder >was-file/inner; echo file >was-folder";
+    world.inside(1, edit).exits(0);
+
+    let shown = world.jverify("diff 1 --edits").exits(0).stdout;
+    let patch = saved(&world.jverify("refresh 1").exits(0), "edits");
+    assert_eq!(fs::read_to_string(&patch).unwrap(), shown);
+    applied(&world, "HEAD", &patch, "cat README.md was-file/inner was-folder").prints("jello\nfolder\nfile\n");
+    world.jverify("diff 1 --edits").exits(0).prints("");
 }
