@@ -67,7 +67,11 @@ pub async fn clean(session: &Session<'_>, request: &CleanRequest) -> Result<Clea
     let sparing = if request.force { &[][..] } else { &[Attached::Shell] };
     let removal = Removal { engine: engine.as_ref(), sparing, keeps_settings: false, dry_run: request.dry_run };
     let removals = stream::iter(&bundles).map(async |bundle| (bundle, removal.of(session, bundle).await));
-    let removals: Vec<_> = session.narrator.step("removing bundles", removals.buffered(AT_ONCE).collect()).await;
+    let removals = removals.buffered(AT_ONCE).enumerate().map(|(before, removal)| {
+        session.narrator.progress(format!("{} of {}", before + 1, bundles.len()));
+        removal
+    });
+    let removals: Vec<_> = session.narrator.step("removing bundles", removals.collect()).await;
     let mut gone = Vec::new();
     for (bundle, outcome) in removals {
         match outcome {
