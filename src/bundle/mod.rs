@@ -4,6 +4,7 @@ mod config_copy;
 mod edits;
 mod environment;
 mod home;
+mod index;
 mod layout;
 mod locks;
 mod metadata;

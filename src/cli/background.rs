@@ -1,4 +1,5 @@
-//! Work that outlives a command, in a detached copy of jverify: warming, and freeing the disk of what was removed.
+//! Work that outlives a command, in a detached copy of jverify: warming, readying a new checkout's index, and
+//! freeing the disk of what was removed.
 
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
@@ -12,6 +13,7 @@ use super::exit::Exit;
 use super::front::in_session;
 use crate::base::disk::Lock;
 use crate::base::{Error, Result};
+use crate::bundle::{Bundle, Home};
 use crate::verify::{self, Context, Upkeep};
 
 /// A small bundle is gone by the time its command returns. A large one is not waited for.
@@ -23,10 +25,18 @@ const MANY_FILES: usize = 3_000;
 pub struct Background {
     /// An `Upkeep` as JSON. Stdin is then the repository's warming lock.
     upkeep: Option<String>,
+    /// The owner's name of a bundle whose checkout is new.
+    #[arg(long)]
+    vouch_for: Option<String>,
 }
 
 impl Background {
     pub async fn execute(self, context: &Context, global: &Global) -> Result<Exit> {
+        // Commands wait for this at the bundle's gate, so it keeps its priority.
+        if let Some((key, slot)) = self.vouch_for.as_deref().and_then(Bundle::parse_owner) {
+            let bundle = context.home.stored_repository(key)?.bundle(slot);
+            return bundle.vouch_for_new_files().await.map(|()| Exit::SUCCESS);
+        }
         // Best effort: the work is worth doing at any priority.
         let _ = rustix::process::setpriority_process(None, 19);
         if let Some(upkeep) = self.upkeep {
@@ -50,8 +60,7 @@ pub fn start(context: &Context, upkeep: &Upkeep) -> Option<String> {
         // Taken here and handed over, so that from this command's end on nobody can miss the work.
         let Some(warming) = upkeep.claim(context)? else { return Ok(None) };
         let upkeep_json = serde_json::to_string(upkeep).map_err(std::io::Error::from)?;
-        let mut child = detached(context)?.arg(upkeep_json).stdin(warming.hand_over()?).spawn()?;
-        std::thread::spawn(move || child.wait());
+        detach(&context.home, &[&upkeep_json], warming.hand_over()?)?;
         Ok::<_, Error>(upkeep.branch())
     };
     match spawn() {
@@ -62,20 +71,26 @@ pub fn start(context: &Context, upkeep: &Upkeep) -> Option<String> {
     }
 }
 
+/// Where this fails, the next command that looks for edits does the work.
+pub fn vouch_for(bundle: &Bundle) {
+    let _ = detach(&bundle.repository.home, &["--vouch-for", &bundle.owner()], Stdio::null());
+}
+
 pub async fn empty_trash(context: &Context) -> Result<()> {
     let home = &context.home;
     match home.trash_count(MANY_FILES) {
         0 => {}
         ..MANY_FILES if tokio::time::timeout(PATIENCE, home.empty_trash()).await.is_ok() => {}
-        _ => drop(detached(context)?.stdin(Stdio::null()).spawn()?),
+        _ => detach(home, &[], Stdio::null())?,
     }
     Ok(())
 }
 
 /// In a process group of its own, Ctrl-C and a closing terminal pass it by.
-fn detached(context: &Context) -> Result<Command> {
+fn detach(home: &Home, arguments: &[&str], stdin: impl Into<Stdio>) -> Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.arg("background").env("JVERIFY_HOME", context.home.root()).process_group(0);
-    command.stdout(Stdio::null()).stderr(Stdio::null());
-    Ok(command)
+    command.arg("background").args(arguments).env("JVERIFY_HOME", home.root()).process_group(0);
+    let mut child = command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
 }

@@ -86,6 +86,7 @@ async fn dispatch(command: Command, global: &arguments::Global) -> Result<Exit> 
         ($command:expr) => {{
             let context = known.insert(Context::from_environment()?);
             context.debug = global.debug;
+            context.vouch_later = background::vouch_for;
             Box::pin($command.execute(context, global)).await
         }};
     }

@@ -56,6 +56,10 @@ impl Checkout {
     /// vouches in the index for those that are still what it says.
     pub async fn recognize_copies(&self) -> Result<()> {
         create_git_dir(&self.git_dir, "ref: refs/heads/none", "")?;
+        self.refresh_index().await
+    }
+
+    pub async fn refresh_index(&self) -> Result<()> {
         self.git().args(["update-index", "-q", "--refresh"]).run().await
     }
 

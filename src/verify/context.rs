@@ -18,6 +18,8 @@ pub struct Context {
     pub jackin: Jackin,
     /// Whether run records get every detail.
     pub debug: bool,
+    /// Has another process [`Bundle::vouch_for_new_files`]. Only the front end can start one.
+    pub vouch_later: fn(&Bundle),
     /// Then nothing outlives a command to gain from work in the background.
     in_ci: bool,
     /// Whether it acts for somebody other than the operator, as the bot does. Every target is then confined.
@@ -76,6 +78,7 @@ impl Context {
                 state: path("JACKIN_HOME_DIR").unwrap_or_else(|| user_home.join(".jackin")),
             },
             debug: false,
+            vouch_later: |_| {},
             confines: false,
             in_ci: std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false")),
             folder,

@@ -1,6 +1,7 @@
 //! Edits to a checkout are never lost, and a verdict says when it includes some.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::support::{BUSYBOX, DEBIAN, Outcome, World, recipe, write};
@@ -201,4 +202,22 @@ fn a_patch_holds_an_edit_that_keeps_the_size_and_the_time_and_each_swap_of_a_fil
     assert_eq!(fs::read_to_string(&patch).unwrap(), shown);
     applied(&world, "HEAD", &patch, "cat README.md was-file/inner was-folder").prints("jello\nfolder\nfile\n");
     world.jverify("diff 1 --edits").exits(0).prints("");
+}
+
+#[test]
+fn a_large_new_checkout_has_its_index_renewed_in_the_background_and_keeps_its_edits() {
+    let world = World::new(&recipe(BUSYBOX, TASKS));
+    // Long names make the index large with few files.
+    let files = "mkdir many; cd many; for n in $(seq 1600); do echo $n >$(printf %0200d $n); done; git add .";
+    world.pull(1).script(files).file("README.md", "hello\n").push();
+
+    world.inside(1, "echo jello >README.md").exits(0);
+    world.has_no_process();
+    let checkout = world.checkout(1);
+    let second = |path: PathBuf| path.metadata().unwrap().mtime();
+    let newest = fs::read_dir(checkout.join("many")).unwrap().map(|file| second(file.unwrap().path())).max();
+    assert!(Some(second(checkout.with_file_name("git").join("index"))) > newest);
+    let patch = saved(&world.jverify("clean 1").exits(0), "edits to 1 file");
+    applied(&world, "HEAD", &patch, "cat README.md").prints("jello\n");
+    world.leaves_nothing();
 }
