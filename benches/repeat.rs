@@ -37,7 +37,10 @@ fn benchmark(Options { samples, image }: Options) -> Result<()> {
     home.settle()?;
 
     let mut commands = vec![
-        ("`docker exec … true`".to_owned(), docker(["exec", &home.container()?, "true"])),
+        (
+            "`docker exec … true`".to_owned(),
+            docker(["exec", home.containers()?.first().ok_or("no container runs")?, "true"]),
+        ),
         ("`jverify run`".to_owned(), home.command(&["run", "1", "empty"])),
         ("`jverify tasks`".to_owned(), home.command(&["tasks", "1"])),
     ];

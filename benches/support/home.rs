@@ -111,14 +111,14 @@ impl<'a> Home<'a> {
         Ok(())
     }
 
-    /// The id of this home's one running container.
-    pub fn container(&self) -> Result<String> {
+    /// The ids of this home's running containers.
+    pub fn containers(&self) -> Result<Vec<String>> {
         let filter = format!("--filter=label=jverify.home={}", self.data().display());
-        let listed = succeed(&mut docker(["ps", "--quiet", &filter]))?;
-        match listed.stdout().lines().collect::<Vec<_>>()[..] {
-            [id] => Ok(id.into()),
-            _ => Err(listed.complaint("did not list exactly one container")),
-        }
+        Ok(succeed(&mut docker(["ps", "--quiet", &filter]))?.stdout().lines().map(Into::into).collect())
+    }
+
+    pub fn checkout(&self, number: usize) -> Result<PathBuf> {
+        Ok(succeed(&mut self.command(&["path", &number.to_string()]))?.stdout().into())
     }
 
     fn is_warming(&self) -> Result<bool> {
