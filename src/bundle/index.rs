@@ -3,15 +3,18 @@
 
 use std::time::Duration;
 
-use super::Bundle;
+use super::{Bundle, Origin, Placement};
 use crate::base::Result;
 
 /// The index of some 5,000 files, which git reads again in a few hundredths of a second.
 const SMALL_INDEX: u64 = 400_000;
 
 impl Bundle {
-    pub fn has_large_index(&self) -> bool {
-        self.checkout().index().metadata().is_ok_and(|index| index.len() > SMALL_INDEX)
+    /// After a move to `placement`.
+    pub fn is_worth_vouching_for(&self, placement: &Placement) -> bool {
+        placement.origin == Origin::Cold
+            && !self.slot.is_scratch()
+            && self.checkout().index().metadata().is_ok_and(|index| index.len() > SMALL_INDEX)
     }
 
     /// Has git do that reading as soon as its result will last.

@@ -129,7 +129,11 @@ impl<'a> Placing<'a> {
                     // Where this failed, the usual start tries again and reports it.
                     let _ = starting.await;
                 }
-                moved?
+                let placement = moved?;
+                if bundle.is_worth_vouching_for(&placement) {
+                    (session.context.vouch_later)(bundle);
+                }
+                placement
             }
         };
         session.emit(Event::Header(Header::new(bundle, revision, trusted, choices, Some(&placement))));

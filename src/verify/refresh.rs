@@ -27,7 +27,6 @@ pub async fn refresh(session: &Session<'_>, target: &Target, request: &Request, 
         let (inspection, sparing) = (inspection?, if force { &[][..] } else { &[Attached::Shell] });
         let placing = Placing::new(session, target, engine?, inspection);
         let placed = placing.reset(&session.gate(target).await?, &hold, sparing).await?;
-        placed.vouch_later();
         if placed.may_have_grown(started) {
             budget::enforce(session, bundle).await;
         }

@@ -51,7 +51,6 @@ pub async fn shell(
             .await?;
         let lease = bundle.lease(Attached::Shell, &workspace.container).await?;
         drop(gate);
-        workspace.placed.vouch_later();
         let (mut relays, relay_mark) = (Vec::new(), digest::random(16));
         for &port in forward {
             let relay = Relay::open(&workspace.container, port, &relay_mark).await?;

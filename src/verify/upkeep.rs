@@ -1,5 +1,4 @@
-//! What is done after a command so that the next one is quick: the background warm, the spare copy, and a new
-//! checkout's index.
+//! What is done after a verdict so that the next one is quick: the background warm, and the spare copy.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
@@ -98,14 +97,6 @@ impl Placed<'_> {
         });
         let took_the_spare = self.has_moved && matches!(self.placement.origin, Origin::Warm { .. });
         Ok((warm.is_some() || took_the_spare).then(|| Upkeep { repository: repository.key.clone(), warm }))
-    }
-
-    /// For a command that, unlike a run, does not go on to look for edits.
-    pub fn vouch_later(&self) {
-        let bundle = &self.target.bundle;
-        if self.has_moved && self.placement.origin == Origin::Cold && bundle.has_large_index() {
-            (self.session.context.vouch_later)(bundle);
-        }
     }
 
     /// Where a PR lay far behind every base, the commit that it left the branch at: others of its age will follow.
