@@ -137,6 +137,10 @@ fn measure(home: &Home, remote: &Generated, bundles: usize, samples: usize) -> R
     }
     time("refresh 1 --cache shared")?;
     row("`refresh 1`", &|_| time("refresh 1"))?;
+    row("`refresh 1`, with an edit to save", &|sample| {
+        std::fs::write(&edited, sample.to_string())?;
+        time("refresh 1")
+    })?;
     row("`refresh 1` after a push, with its container", &|sample| {
         time("run 1").and(remote.push_to(1, sample)).and(home.settle())?;
         time("refresh 1")

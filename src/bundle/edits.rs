@@ -120,12 +120,19 @@ impl Bundle {
         Ok((done, saved.transpose()?.unwrap_or_default()))
     }
 
-    /// `edits` is from a first look, which the sandbox may have outlived.
+    /// `edits` is from a first look, which the sandbox may have outlived. So a path in it may now lead through a link.
     async fn save(&self, mut edits: Result<Edits>, metadata: Option<&Metadata>, narrator: &Narrator) -> Result<Edits> {
         let (checkout, placement) = (self.checkout(), metadata.and_then(|metadata| metadata.placement.as_ref()));
-        if edits.as_ref().map_or(true, |edits| edits.incomplete || !edits.is_empty()) {
-            disk::make_accessible(&checkout.work_tree)?;
-            edits = self.all_to_save(placement).await;
+        match &edits {
+            Ok(Edits { changed, new, repositories, incomplete: false }) if repositories.is_empty() => {
+                for file in changed.iter().chain(new).filter(|file| checkout.has_file(file)) {
+                    disk::restore_access(&checkout.work_tree.join(file))?;
+                }
+            }
+            _ => {
+                disk::make_accessible(&checkout.work_tree)?;
+                edits = self.all_to_save(placement).await;
+            }
         }
         if let Ok(edits) = &mut edits {
             let history = self.history(placement)?;

@@ -11,7 +11,7 @@ use super::warming::Choice;
 use super::{Bundle, ConfigSources, Gate, Metadata, Origin, Placement, Revision, Slot, WarmBase, warm};
 use crate::base::disk::{self, Lock};
 use crate::base::{Error, Narrator, Result, digest, text};
-use crate::git::{Contents, SandboxGit, Sources, Tree};
+use crate::git::{Contents, SandboxGit, Sources, Stale, Tree};
 use crate::recipe::Recipe;
 use crate::sandbox::{Engine, Image};
 use crate::settings::Cache;
@@ -109,7 +109,7 @@ impl Bundle {
         self.checkout().unsettle()?;
         self.repository.mirror.pin(&self.slot.to_string(), &to.revision.head)?;
 
-        let mut start = match previous.filter(|previous| to.can_keep_caches_of(previous)) {
+        let start = match previous.filter(|previous| to.can_keep_caches_of(previous)) {
             Some(previous) => Start {
                 origin: Origin::Kept,
                 recipe_digest: Some(previous.recipe_digest.clone()),
@@ -143,7 +143,7 @@ impl Bundle {
         if let Some((base, _kept)) = &start.to_copy {
             narrator.step("copying the warm base", base.copy_to(&self.dir, mover.cancel)).await?;
         }
-        narrator.step("checking out", self.arrive(contents, &mut start, to, narrator)).await?;
+        narrator.step("checking out", self.arrive(contents, &start, to, narrator)).await?;
         config.write(self)?;
 
         self.checkout().settle()?;
@@ -191,63 +191,63 @@ impl Bundle {
 
     async fn arrive(
         &self,
-        mut contents: Contents,
-        start: &mut Start<'_>,
+        contents: Contents,
+        start: &Start<'_>,
         to: &Destination<'_>,
         narrator: &Narrator,
     ) -> Result<()> {
         let checkout = self.checkout();
-        checkout.begin(&mut contents).await?;
-        let mut caches = vec![self.home()];
-        if start.origin != Origin::Cold {
-            caches.extend(self.clear_the_way(&contents.files, start, to, narrator).await?);
-        }
-        checkout.reset(&contents, start.is_as_indexed).await?;
+        checkout.begin(&contents).await?;
+        let (mut caches, stale) = match start.origin {
+            Origin::Cold => (Vec::new(), Stale::Any),
+            _ => self.clear_the_way(&contents.files, start, to, narrator).await?,
+        };
+        caches.push(self.home());
+        checkout.reset(&contents, stale).await?;
         stale::forget_build_scripts(&checkout.work_tree, &contents.files, &caches)?;
 
         let object_mounts = &object_mounts(contents.object_folders().len());
         let base = (to.revision.base.as_str(), to.revision.base_tip.as_str());
         SandboxGit { dir: &self.sandbox_git(), workspace: WORKSPACE, object_mounts, base }
             .write(&checkout, &contents)
-            .await?;
-        // Freeing a large listing takes as long as a git command.
-        rayon::spawn(move || drop(contents));
-        Ok(())
+            .await
     }
 
-    /// Removes all of the old checkout that could change the verdict on `new`, and gives the caches that stay.
+    /// Removes all of the old checkout that could change the verdict on `new`, and gives the caches that stay
+    /// and the files that are still to be written.
     async fn clear_the_way(
         &self,
         new: &Tree,
-        start: &mut Start<'_>,
+        start: &Start<'_>,
         to: &Destination<'_>,
         narrator: &Narrator,
-    ) -> Result<Vec<PathBuf>> {
+    ) -> Result<(Vec<PathBuf>, Stale)> {
         let (checkout, home, listed) = (self.checkout(), &self.repository.home, &to.recipe.cache);
         let root = &checkout.work_tree;
         self.stand_in_for(self.remove_programs(&to.recipe.bin, new)?)?;
-        let (fates, folders) = tokio::join!(checkout.fates(), async { new.folders() });
-        let fates = fates?;
+        let fates = checkout.fates().await?;
         let change = Change::new(new, &fates, &start.edited);
         let never_caches = &change.folders();
-        let caches = Prune { home, root, files: new, folders: &folders, never_caches, listed }.run()?;
+        let caches = Prune { home, root, never_caches, listed }.run(new)?;
 
+        let mut is_as_indexed = start.is_as_indexed;
         let recipe_changed =
             (start.recipe_digest.as_ref() != Some(&to.recipe.digest)).then(|| "the recipe changed".into());
         let present: Vec<_> = listed.iter().filter(|cache| caches.contains(&root.join(cache.as_path()))).collect();
         if let Some(why) = change.spoils_listed_caches().or(recipe_changed).filter(|_| !present.is_empty()) {
             present.iter().try_for_each(|cache| home.discard(&root.join(cache.as_path())))?;
             // Such a folder can hold tracked files too.
-            start.is_as_indexed = false;
+            is_as_indexed = false;
             let names: Vec<_> = present.iter().map(|cache| cache.as_str()).collect();
             narrator.note(format!("dropped the cache in {}, since {why}", text::list(&names)));
         }
         let (touches_everything, twins) = (change.touches_everything(), change.twins());
-        start.is_as_indexed &= !touches_everything && twins.is_empty();
+        is_as_indexed &= !touches_everything && twins.is_empty();
         match touches_everything {
             true => disk::remove(&checkout.index())?,
             false => checkout.forget(&twins).await?,
         }
-        Ok(caches)
+        let stale = if fates.is_empty() { Stale::None } else { Stale::Fated };
+        Ok((caches, if is_as_indexed { stale } else { Stale::Any }))
     }
 }

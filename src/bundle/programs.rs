@@ -27,7 +27,7 @@ impl Bundle {
             for entry in fs_err::read_dir(&folder)? {
                 let (entry, metadata) = entry.and_then(|entry| entry.metadata().map(|metadata| (entry, metadata)))?;
                 let is_program = !metadata.is_dir() && metadata.permissions().mode() & 0o111 != 0;
-                if is_program && !tracked.0.contains_key(&relative.as_path().join(entry.file_name())) {
+                if is_program && !tracked.contains(&relative.as_path().join(entry.file_name())) {
                     fs_err::remove_file(entry.path())?;
                     names.insert(entry.file_name());
                 }

@@ -1,9 +1,7 @@
 //! The known ways in which an incremental build passes what a cold one fails, and the mend for each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-
-use foldhash::HashSet;
 
 use crate::base::{Result, disk};
 use crate::git::{Fate, Tree};
@@ -24,7 +22,7 @@ impl<'a> Change<'a> {
     }
 
     fn was_tracked(&self, path: &Path) -> bool {
-        self.fates.get(path).map_or_else(|| self.new.0.contains_key(path), |fate| *fate != Fate::Added)
+        self.fates.get(path).map_or_else(|| self.new.contains(path), |fate| *fate != Fate::Added)
     }
 
     /// Each of its paths, with the folders above it.
@@ -34,7 +32,7 @@ impl<'a> Change<'a> {
 
     /// make and its kin still link a deleted source's object, and don't rebuild for new flags.
     pub fn spoils_listed_caches(&self) -> Option<String> {
-        self.paths.iter().find_map(|path| match self.new.0.contains_key(*path) {
+        self.paths.iter().find_map(|path| match self.new.contains(path) {
             false if self.was_tracked(path) || is_source(path) => Some(format!("{} was deleted", path.display())),
             false => None,
             true => is_build_file(path).then(|| format!("{} changed", path.display())),
@@ -45,7 +43,7 @@ impl<'a> Change<'a> {
     pub fn touches_everything(&self) -> bool {
         // A build tool takes a link's time from its target, which may be an old file.
         let is_link =
-            |path: &Path| self.new.0.get(path).is_some_and(|entry| entry.is_symlink() && self.was_tracked(path));
+            |path: &Path| self.new.get(path).is_some_and(|entry| entry.is_symlink() && self.was_tracked(path));
         // Attributes decide how each file is written, and cargo does not notice a new clippy.toml.
         let governs =
             |path: &Path| [".gitattributes", "clippy.toml", ".clippy.toml"].iter().any(|name| path.ends_with(name));
@@ -148,7 +146,7 @@ fn find_profiles(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
 }
 
 fn own_packages(root: &Path, files: &Tree) -> HashSet<String> {
-    let is_vendored = |manifest: &Path| files.0.contains_key(&manifest.with_file_name(".cargo-checksum.json"));
+    let is_vendored = |manifest: &Path| files.contains(&manifest.with_file_name(".cargo-checksum.json"));
     let manifests = files.named("Cargo.toml").filter(|(path, entry)| !entry.is_symlink() && !is_vendored(path));
     let name = |manifest: &Path| {
         let bytes = disk::read_at_most(&root.join(manifest), 10 << 20).ok()??;
@@ -165,20 +163,20 @@ mod tests {
 
     /// Each file is `path=content`, or `path>target` for a link.
     fn tree(files: &str) -> Tree {
-        let entry = |file: &str| {
-            let (path, id) = file.split_once(['=', '>']).unwrap();
-            (path.into(), Entry { mode: if file.contains('>') { 0o120_000 } else { 0o100_644 }, id: id.into() })
+        let entry = |file| {
+            let (path, id) = str::split_once(file, ['=', '>']).unwrap();
+            (path, Entry { mode: if file.contains('>') { 0o120_000 } else { 0o100_644 }, id })
         };
-        Tree(files.split_whitespace().map(entry).collect())
+        files.split_whitespace().map(entry).collect()
     }
 
     fn judge<T>(old: &str, new: &str, edited: &[&str], ask: impl Fn(&Change) -> T) -> T {
         let (old, new) = (tree(old), tree(new));
-        let fate = |path: &PathBuf| match (old.0.get(path), new.0.get(path)) {
-            (None, _) => Some((path.clone(), Fate::Added)),
-            (old, new) => (old != new).then(|| (path.clone(), Fate::Altered)),
+        let fate = |path: &Path| match (old.get(path), new.get(path)) {
+            (None, _) => Some((path.into(), Fate::Added)),
+            (old, new) => (old != new).then(|| (path.into(), Fate::Altered)),
         };
-        let fates = old.0.keys().chain(new.0.keys()).filter_map(fate).collect();
+        let fates = old.paths().chain(new.paths()).filter_map(fate).collect();
         ask(&Change::new(&new, &fates, &edited.iter().map(Path::new).collect::<Vec<_>>()))
     }
 

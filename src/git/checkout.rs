@@ -1,12 +1,12 @@
 //! A work tree, and the host's git folder for it, which lies outside it where no sandbox can reach.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, fields, path_from, terminated};
 use super::mirror::create_git_dir;
-use super::{Contents, Tree};
+use super::{Contents, Entry, Tree};
 use crate::base::{Result, disk};
 
 #[derive(Clone, Debug)]
@@ -21,6 +21,15 @@ pub enum Fate {
     Added,
     /// Changed or deleted.
     Altered,
+}
+
+/// Which tracked files may differ from `HEAD`. Knowing that saves a look at the others.
+#[derive(Clone, Copy)]
+pub enum Stale {
+    None,
+    /// Those that have a [`Fate`].
+    Fated,
+    Any,
 }
 
 impl Checkout {
@@ -64,7 +73,7 @@ impl Checkout {
     }
 
     /// Readies the git folder for `contents`, keeping only its index, and makes them its `HEAD`.
-    pub async fn begin(&self, contents: &mut Contents) -> Result<()> {
+    pub async fn begin(&self, contents: &Contents) -> Result<()> {
         self.keep_only_index()?;
         let config =
             "\tcompression = 0\n[checkout]\n\tworkers = 0\n[user]\n\tname = jverify\n\temail = jverify@localhost\n";
@@ -73,8 +82,8 @@ impl Checkout {
         let alternates: Vec<_> = folders.iter().map(|folder| folder.as_os_str().as_bytes()).collect();
         disk::write(&self.git_dir.join("objects/info/alternates"), alternates.join(&b'\n'))?;
         if !contents.is_plain() {
-            self.take_in_large_files(contents).await?;
-            disk::write(&self.git_dir.join("HEAD"), self.commit_flat(&contents.files).await? + "\n")?;
+            let files = self.take_in_large_files(contents).await?;
+            disk::write(&self.git_dir.join("HEAD"), self.commit_flat(&files).await? + "\n")?;
         }
         Ok(())
     }
@@ -88,17 +97,18 @@ impl Checkout {
         Ok(records.chunks_exact(2).map(|record| (path_from(record[1]), fate(record[0]))).collect())
     }
 
-    /// Puts the content of LFS files where `contents` has their pointers.
-    async fn take_in_large_files(&self, contents: &mut Contents) -> Result<()> {
+    /// The files of `contents`, with the content of LFS files in place of their pointers.
+    async fn take_in_large_files(&self, contents: &Contents) -> Result<Tree> {
+        let mut stored = HashMap::new();
         for part in contents.parts.iter().filter(|part| !part.large_files.is_empty()) {
             let sources: Vec<_> = part.large_files.iter().map(|(_, content)| content.as_os_str().as_bytes()).collect();
             let store = Git::at(&self.git_dir).args(["hash-object", "-w", "--no-filters", "--stdin-paths"]);
-            for ((file, _), id) in part.large_files.iter().zip(store.input(sources.join(&b'\n')).text().await?.lines())
-            {
-                contents.files.0.entry(part.path.join(file)).and_modify(|entry| entry.id = id.into());
-            }
+            let ids = store.input(sources.join(&b'\n')).text().await?;
+            let files = part.large_files.iter().map(|(file, _)| part.path.join(file));
+            stored.extend(files.zip(ids.lines().map(str::to_owned)));
         }
-        Ok(())
+        let files = contents.files.iter();
+        Ok(files.map(|(file, it)| (file, Entry { id: stored.get(file).map_or(it.id, String::as_str), ..it })).collect())
     }
 
     /// Makes the next reset write these files anew, whether they differ or not.
@@ -110,10 +120,14 @@ impl Checkout {
     }
 
     /// Writes the files that differ from `contents`, and no others. It removes nothing untracked.
-    /// `is_as_indexed` vouches for the files that `contents` leaves as they were, and saves a look at each.
-    pub async fn reset(&self, contents: &Contents, is_as_indexed: bool) -> Result<()> {
-        // git refuses the quick way where it doubts a file that it is to replace, as for the wrong line ends.
-        if !is_as_indexed || self.git().args(["reset", "--merge", "--quiet"]).run().await.is_err() {
+    pub async fn reset(&self, contents: &Contents, stale: Stale) -> Result<()> {
+        let is_done = match stale {
+            Stale::None => true,
+            // git refuses this way where it doubts a file that it is to replace, as for the wrong line ends.
+            Stale::Fated => self.git().args(["reset", "--merge", "--quiet"]).run().await.is_ok(),
+            Stale::Any => false,
+        };
+        if !is_done {
             // Unlike `read-tree -u --reset`, this looks at the files on every core.
             self.git().args(["checkout", "--force", "--quiet"]).run().await?;
         }

@@ -1,5 +1,6 @@
 //! Commits that exist only in the mirror, and differences as patches.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, fields, path_from};
@@ -39,9 +40,10 @@ impl Mirror {
 
     /// `base`, with `files` as they are in `head`.
     pub async fn overlay(&self, base: &str, head: &str, files: &[PathBuf]) -> Result<String> {
-        let (mut tree, theirs) = tokio::try_join!(self.tree(base), self.tree(head))?;
-        files.iter().for_each(|file| drop(tree.0.remove(file)));
-        let laid = Tree(files.iter().filter_map(|file| Some((file.clone(), theirs.0.get(file)?.clone()))).collect());
+        let (ours, theirs) = tokio::try_join!(self.tree(base), self.tree(head))?;
+        let files: HashSet<_> = files.iter().map(PathBuf::as_path).collect();
+        let tree: Tree = ours.iter().filter(|(file, _)| !files.contains(file)).collect();
+        let laid: Tree = theirs.iter().filter(|(file, _)| files.contains(file)).collect();
         let scratch = tempfile::tempdir_in(&self.dir)?;
         let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
         git()

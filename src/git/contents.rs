@@ -66,18 +66,18 @@ impl Contents {
         sources: &Sources<'_>,
         depth: usize,
     ) -> Result<()> {
-        let mut tree = part.mirror.tree(&part.commit).await?;
-        let mut submodules: Vec<_> = tree.0.extract_if(|_, entry| entry.is_submodule()).collect();
-        submodules.sort_by(|a, b| a.0.cmp(&b.0));
+        let tree = part.mirror.tree(&part.commit).await?;
+        let submodules: Vec<_> = tree.submodules().map(|(place, it)| (place.to_owned(), it.id.to_owned())).collect();
         let (found, lacking) = lfs::gather(&part.mirror, &part.commit, &tree, authority, sources.narrator).await?;
         part.large_files = found;
         self.missing.extend(
             lacking.into_iter().map(|(file, why)| format!("LFS file {} ({why})", part.path.join(file).display())),
         );
-        if depth == 0 {
+        if depth == 0 && submodules.is_empty() {
             self.files = tree;
         } else {
-            self.files.0.extend(tree.0.into_iter().map(|(file, entry)| (part.path.join(file), entry)));
+            let files = tree.iter().filter(|(_, entry)| !entry.is_submodule());
+            self.files.extend(files.map(|(file, entry)| (part.path.join(file), entry)));
         }
         let (parent, parent_path, is_own_authority) =
             (part.mirror.clone(), part.path.clone(), authority == Some(&part.commit));
@@ -87,7 +87,7 @@ impl Contents {
             Some(authority) if !submodules.is_empty() => parent.config_file(authority, ".gitmodules").await?,
             _ => Vec::new(),
         };
-        for (place, entry) in submodules {
+        for (place, commit) in submodules {
             let path = parent_path.join(&place);
             let name = declared
                 .iter()
@@ -100,7 +100,7 @@ impl Contents {
                 _ if depth == DEEPEST_SUBMODULE => Err(Error::no_verdict("nested too deeply")),
                 None if is_own_authority => Err(Error::no_verdict(".gitmodules gives it no URL")),
                 None => Err(Error::no_verdict("the base branch gives it no URL, and the PR is untrusted")),
-                Some((_, url)) => fetch_submodule(&parent, url, &entry.id, sources).await.map(Some),
+                Some((_, url)) => fetch_submodule(&parent, url, &commit, sources).await.map(Some),
             };
             match fetched {
                 Ok(Some(mirror)) => {
@@ -109,9 +109,9 @@ impl Contents {
                         Some(authority) if !is_own_authority => {
                             vouched(&parent, authority, &place, &mirror, sources).await
                         }
-                        _ => Some(entry.id.clone()),
+                        _ => Some(commit.clone()),
                     };
-                    let part = Part { mirror, path, commit: entry.id, large_files: Vec::new() };
+                    let part = Part { mirror, path, commit, large_files: Vec::new() };
                     Box::pin(self.add(part, inner.as_deref(), sources, depth + 1)).await?;
                 }
                 Ok(None) => self.empty_folders.push(path),
@@ -135,7 +135,7 @@ async fn vouched(
     mirror: &Mirror,
     sources: &Sources<'_>,
 ) -> Option<String> {
-    let commit = parent.tree(authority).await.ok()?.0.remove(place).filter(super::Entry::is_submodule)?.id;
+    let commit = parent.tree(authority).await.ok()?.get(place).filter(super::Entry::is_submodule)?.id.to_owned();
     mirror.obtain(&commit, sources.narrator).await.ok().map(|()| commit)
 }
 

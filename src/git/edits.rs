@@ -106,6 +106,12 @@ impl Checkout {
         Ok(files)
     }
 
+    /// Whether it is a file or a link, and no link leads to it.
+    pub fn has_file(&self, file: &Path) -> bool {
+        disk::real_folder(&self.work_tree, file.parent().unwrap_or(file)).is_some()
+            && self.work_tree.join(file).symlink_metadata().is_ok_and(|it| it.is_file() || it.is_symlink())
+    }
+
     /// Writes `edits` to `patch`, in a form for `git apply`. The index stays as it is.
     pub async fn write_patch(&self, edits: &Edits, patch: &Path) -> Result<()> {
         let file = fs_err::File::create(patch)?;
@@ -119,12 +125,8 @@ impl Checkout {
         if fs_err::hard_link(self.index(), &index).is_err() {
             git().args(["read-tree", "HEAD"]).run().await?;
         }
-        let is_file = |file: &&PathBuf| {
-            let folder = disk::real_folder(&self.work_tree, file.parent().unwrap_or(file));
-            folder.is_some()
-                && self.work_tree.join(file).symlink_metadata().is_ok_and(|it| it.is_file() || it.is_symlink())
-        };
-        let (present, gone): (Vec<_>, Vec<_>) = edits.changed.iter().chain(&edits.new).partition(is_file);
+        let (present, gone): (Vec<_>, Vec<_>) =
+            edits.changed.iter().chain(&edits.new).partition(|file| self.has_file(file));
         for (files, how) in [(gone, "--force-remove"), (present, "--add")] {
             if !files.is_empty() {
                 git().args(["update-index", how, "--replace", "-z", "--stdin"]).input(terminated(files)).run().await?;

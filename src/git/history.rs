@@ -80,7 +80,7 @@ impl Mirror {
     }
 
     pub async fn tree(&self, commit: &str) -> Result<Tree> {
-        Ok(Tree::from_ls_tree(&self.git().args(["ls-tree", "-r", "-z", "--full-tree", commit]).bytes().await?))
+        Ok(Tree::from_ls_tree(self.git().args(["ls-tree", "-r", "-z", "--full-tree", commit]).bytes().await?))
     }
 
     /// A file's size and content, following symlinks inside the tree. One larger than `limit` is not read.

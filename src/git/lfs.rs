@@ -42,18 +42,18 @@ pub(super) async fn gather(
 }
 
 async fn pointers(mirror: &Mirror, commit: &str, tree: &Tree) -> Result<Found> {
-    let attributes: Vec<_> = tree.named(".gitattributes").map(|(_, entry)| entry.id.as_str()).collect();
+    let attributes: Vec<_> = tree.named(".gitattributes").map(|(_, entry)| entry.id).collect();
     if !mirror.blobs(&attributes).await?.iter().any(|text| String::from_utf8_lossy(text).contains("filter=lfs")) {
         return Ok(Vec::new());
     }
     let scratch = tempfile::tempdir_in(&mirror.dir)?;
     let git = || mirror.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
     git().args(["read-tree", commit]).run().await?;
-    let filters = git().args(["check-attr", "--cached", "-z", "--stdin", "filter"]).input(terminated(tree.0.keys()));
+    let filters = git().args(["check-attr", "--cached", "-z", "--stdin", "filter"]).input(terminated(tree.paths()));
     let filters = filters.bytes().await?;
     let filters: Vec<_> = fields(&filters).collect();
     let files = filters.chunks_exact(3).filter(|record| record[2] == b"lfs").map(|record| path_from(record[0]));
-    let files: Vec<_> = files.filter_map(|file| Some((tree.0.get(&file)?.id.as_str(), file))).collect();
+    let files: Vec<_> = files.filter_map(|file| Some((tree.get(&file)?.id, file))).collect();
 
     let texts = mirror.blobs(&files.iter().map(|(id, _)| *id).collect::<Vec<_>>()).await?;
     let pointer = |((_, file), text): ((&str, PathBuf), Vec<u8>)| {

@@ -23,7 +23,7 @@ mod search;
 mod tree;
 
 pub use branch::Branch;
-pub use checkout::{Checkout, Fate};
+pub use checkout::{Checkout, Fate, Stale};
 pub use clone::OperatorClone;
 pub use command::{may_be_damage, version};
 pub use contents::{Contents, Sources};
@@ -34,4 +34,4 @@ pub use mirror::{Listing, Mirror, Tips};
 pub use reference::PullReference;
 pub use remote::{Identity, Remote};
 pub use sandbox_git::SandboxGit;
-pub use tree::{Entry, Tree};
+pub use tree::{Entry, Folder, Tree};

@@ -201,9 +201,9 @@ fn place(path: &str, cwd: &Path, tree: &Tree) -> Option<String> {
     };
     let only_with_that_end = || {
         let end = from(Path::new("")).filter(|_| inside.is_none())?;
-        let mut matching = tree.0.keys().filter(|file| file.starts_with(cwd) && file.ends_with(&end));
-        matching.next().filter(|_| matching.next().is_none()).cloned()
+        let mut matching = tree.paths().filter(|file| file.starts_with(cwd) && file.ends_with(&end));
+        matching.next().filter(|_| matching.next().is_none()).map(Path::to_owned)
     };
-    let found = cwd.ancestors().filter_map(from).find(|file| tree.0.contains_key(file)).or_else(only_with_that_end)?;
+    let found = cwd.ancestors().filter_map(from).find(|file| tree.contains(file)).or_else(only_with_that_end)?;
     found.into_os_string().into_string().ok()
 }

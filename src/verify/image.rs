@@ -51,7 +51,7 @@ async fn from_dockerfile(
     };
     let sources = Sources::of(&encoding_rs::UTF_8.decode(&dockerfile).0);
     let files_under =
-        |folder: &Path| tree.0.keys().filter_map(|path| path.strip_prefix(folder).ok()).collect::<Vec<_>>();
+        |folder: &Path| tree.paths().filter_map(|path| path.strip_prefix(folder).ok()).collect::<Vec<_>>();
     let beside = file.as_path().parent().unwrap_or(Path::new(""));
     let context = match context {
         Some(context) => context.as_path(),
@@ -64,7 +64,6 @@ async fn from_dockerfile(
     let is_wanted =
         |path: &Path, is_link: bool| if path == Path::new(".dockerignore") { !is_link } else { is_source(path) };
     let wanted = tree
-        .0
         .iter()
         .filter(|(path, entry)| path.strip_prefix(context).is_ok_and(|path| is_wanted(path, entry.is_symlink())));
     let mut wanted: Vec<_> = wanted.collect();
@@ -77,7 +76,7 @@ async fn from_dockerfile(
     let fill = async |folder: &Path| {
         let whole = folder.with_extension("whole");
         fs_err::create_dir(&whole)?;
-        mirror.export(commit, &wanted.iter().map(|(path, _)| path.as_path()).collect::<Vec<_>>(), &whole).await?;
+        mirror.export(commit, &wanted.iter().map(|(path, _)| *path).collect::<Vec<_>>(), &whole).await?;
         disk::real_folder(&whole, context).map_or(Ok(()), |exported| Ok(fs_err::rename(exported, folder)?))
     };
     let build =

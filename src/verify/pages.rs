@@ -35,7 +35,7 @@ struct Snapshot {
 
 impl Site for Snapshot {
     fn has(&self, file: &Path) -> bool {
-        self.tree.0.contains_key(file)
+        self.tree.contains(file)
     }
 
     fn text(&self, file: &Path) -> &str {
@@ -50,9 +50,8 @@ impl Site for Snapshot {
 impl Snapshot {
     async fn of(mirror: &Mirror, commit: &str, wanted: &BTreeSet<PathBuf>) -> Result<Self> {
         let tree = mirror.tree(commit).await?;
-        let blobs = wanted
-            .iter()
-            .filter_map(|file| Some((file.clone(), tree.0.get(file).filter(|it| !it.is_submodule())?.id.as_str())));
+        let blobs =
+            wanted.iter().filter_map(|file| Some((file.clone(), tree.get(file).filter(|it| !it.is_submodule())?.id)));
         let (files, ids): (Vec<_>, Vec<_>) = blobs.unzip();
         let texts = mirror.blobs(&ids).await?.into_iter().map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned());
         let texts = files.into_iter().zip(texts).collect();

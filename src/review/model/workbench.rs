@@ -109,7 +109,7 @@ impl Workbench {
             let mut parts = file.strip_prefix(folder).ok()?.iter();
             Some(format!("{}{}", parts.next()?.display(), if parts.next().is_some() { "/" } else { "" }))
         };
-        let names: BTreeSet<_> = tree.0.keys().filter_map(|file| name(file)).collect();
+        let names: BTreeSet<_> = tree.paths().filter_map(name).collect();
         if names.is_empty() {
             return Err(Error::usage(format!("the repository has no file or folder {} there", folder.display())));
         }
